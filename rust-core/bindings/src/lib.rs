@@ -1,0 +1,1 @@
+//! The WebAssembly surface: bytes in, bytes out, no logic.

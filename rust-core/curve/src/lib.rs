@@ -1,0 +1,1 @@
+//! BLS12-381 over a two-lane field.

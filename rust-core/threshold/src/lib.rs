@@ -1,0 +1,10 @@
+//! Threshold encryption, signatures and the ceremony that makes their keys.
+//!
+//! Nothing here does I/O or reads a clock: messages, time and randomness are arguments.
+
+pub mod error;
+
+pub use error::{Code, Error, Result};
+
+/// The generator behind every secret. The caller seeds one afresh for each call.
+pub type Rng = chacha20::ChaCha20Rng;
