@@ -2,7 +2,14 @@
 //!
 //! Nothing here does I/O or reads a clock: messages, time and randomness are arguments.
 
+pub mod encoding;
 pub mod error;
+pub mod groups;
+pub mod identity;
+pub mod keys;
+pub mod proof;
+pub mod sharing;
+pub mod transcript;
 
 pub use error::{Code, Error, Result};
 

@@ -1,0 +1,58 @@
+//! Every format is Borsh, which gives each value one encoding. Decoding validates.
+
+use std::io::{self, Read, Write};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use ff::PrimeField;
+use group::GroupEncoding;
+
+use crate::{Code, Result};
+
+pub fn encode(value: &(impl BorshSerialize + ?Sized)) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(128);
+    value
+        .serialize(&mut bytes)
+        .expect("writing to a vector cannot fail");
+    bytes
+}
+
+/// Decodes all of `bytes`. On failure the error has the given code and names `what`.
+pub fn decode<T: BorshDeserialize>(bytes: &[u8], code: Code, what: &str) -> Result<T> {
+    borsh::from_slice(bytes).map_err(|cause| code.because(format!("{what} is malformed: {cause}.")))
+}
+
+pub fn malformed(cause: &'static str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause)
+}
+
+/// A group element in its standard encoding. Decoding checks that it is canonical and in the subgroup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Point<G>(pub G);
+
+impl<G: GroupEncoding> BorshSerialize for Point<G> {
+    fn serialize<W: Write>(&self, writer: &mut W) -> io::Result<()> {
+        writer.write_all(self.0.to_bytes().as_ref())
+    }
+}
+
+impl<G: GroupEncoding> BorshDeserialize for Point<G> {
+    fn deserialize_reader<R: Read>(reader: &mut R) -> io::Result<Self> {
+        let mut bytes = G::Repr::default();
+        reader.read_exact(bytes.as_mut())?;
+        let point = G::from_bytes(&bytes).into_option();
+        point
+            .map(Self)
+            .ok_or_else(|| malformed("a point is not in the group"))
+    }
+}
+
+pub fn write_scalar<F: PrimeField, W: Write>(scalar: &F, writer: &mut W) -> io::Result<()> {
+    writer.write_all(scalar.to_repr().as_ref())
+}
+
+pub fn read_scalar<F: PrimeField, R: Read>(reader: &mut R) -> io::Result<F> {
+    let mut bytes = F::Repr::default();
+    reader.read_exact(bytes.as_mut())?;
+    let scalar = F::from_repr(bytes).into_option();
+    scalar.ok_or_else(|| malformed("a scalar is out of range"))
+}

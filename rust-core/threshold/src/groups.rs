@@ -1,0 +1,38 @@
+//! What the protocols need of a group, beyond the `group` crate's traits.
+
+use curve25519_dalek::traits::VartimeMultiscalarMul;
+use curve25519_dalek::{RistrettoPoint, Scalar};
+use ff::FromUniformBytes;
+use group::{Group, GroupEncoding};
+use zeroize::Zeroize;
+
+use crate::transcript::Transcript;
+
+pub trait ProofGroup:
+    Group<Scalar: FromUniformBytes<64> + Zeroize> + GroupEncoding + Zeroize
+{
+    /// The sum of `weights[i] * points[i]`. Its time depends on the weights, which must be public.
+    fn weighted_sum_vartime(points: &[Self], weights: &[Self::Scalar]) -> Self;
+}
+
+/// A group in which shares are committed.
+pub trait CommitmentGroup: ProofGroup {
+    /// Pedersen's second generator. It is a hash, so nobody knows its logarithm.
+    fn blinding_base() -> Self;
+}
+
+pub fn hash_to_ristretto(input: &Transcript) -> RistrettoPoint {
+    RistrettoPoint::from_uniform_bytes(&input.secret())
+}
+
+impl ProofGroup for RistrettoPoint {
+    fn weighted_sum_vartime(points: &[Self], weights: &[Scalar]) -> Self {
+        Self::vartime_multiscalar_mul(weights, points)
+    }
+}
+
+impl CommitmentGroup for RistrettoPoint {
+    fn blinding_base() -> Self {
+        hash_to_ristretto(&Transcript::new("quorate/pedersen"))
+    }
+}

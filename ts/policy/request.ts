@@ -1,0 +1,49 @@
+export type EncryptionScheme = 'dise' | 'key-tree' | 'atse'
+
+/** A ciphertext or batch to be made or opened. The key that a holder helps derive is bound to all of it. */
+export interface CiphertextItem {
+  readonly label: string
+  readonly author: string
+  /** False only in a restored group, for an author who joined after the backup was made. */
+  readonly authorKnown: boolean
+  readonly scheme: EncryptionScheme
+  readonly keyId: string
+  /** For a batch, the records that the answer opens. `end` is exclusive. */
+  readonly range?: { readonly start: number; readonly end: number }
+}
+
+export interface MessageItem {
+  readonly message: Uint8Array
+  readonly keyId: string
+}
+
+/** What every approval request has. All but `context` has been verified. */
+export interface RequestBase {
+  /** Stays the same when the requester reconnects or resumes. */
+  readonly id: string
+  /** The group's id. */
+  readonly group: string
+  /** The requester's device id. */
+  readonly from: string
+  /** The name that the requester has in the group. Show it as text. */
+  readonly fromName: string
+  /** Only the requester's claim, such as the origin of a page. Show it as text. */
+  readonly context: Readonly<Record<string, string>>
+  /** Aborts when the request is withdrawn: others have answered, or the requester gave up. */
+  readonly signal: AbortSignal
+}
+
+export interface CiphertextRequest extends RequestBase {
+  readonly operation: 'encrypt' | 'decrypt'
+  readonly items: readonly CiphertextItem[]
+}
+
+export interface SignRequest extends RequestBase {
+  readonly operation: 'sign'
+  readonly items: readonly MessageItem[]
+}
+
+export type ApprovalRequest = CiphertextRequest | SignRequest
+
+/** How a holder decides. Only `true` approves; anything else, a throw included, refuses. */
+export type Approve = (request: ApprovalRequest) => boolean | Promise<boolean>
