@@ -186,6 +186,8 @@ impl Jobs {
     }
 }
 
+type Absorb<'a> = &'a mut dyn FnMut(Range<usize>, &[u8]) -> Result<()>;
+
 struct Spread<'a> {
     jobs: &'a Jobs,
     count: usize,
@@ -199,7 +201,7 @@ impl Spread<'_> {
     fn advance(
         &mut self,
         job: &mut dyn FnMut(Range<usize>) -> Bytes,
-        absorb: &mut dyn FnMut(Range<usize>, &[u8]) -> Result<()>,
+        absorb: Absorb,
     ) -> Result<bool> {
         let shared = &self.jobs.0;
         for (id, result) in shared.incoming.take() {
@@ -242,12 +244,7 @@ impl Spread<'_> {
         Some(start..cut)
     }
 
-    fn finish(
-        &self,
-        range: Range<usize>,
-        result: &[u8],
-        absorb: &mut dyn FnMut(Range<usize>, &[u8]) -> Result<()>,
-    ) -> Result<()> {
+    fn finish(&self, range: Range<usize>, result: &[u8], absorb: Absorb) -> Result<()> {
         let cost = range.len() as f64 * self.cost_each;
         self.jobs.0.spent.update(|spent| spent + cost);
         absorb(range, result)
