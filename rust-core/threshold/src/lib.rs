@@ -9,6 +9,7 @@ pub mod identity;
 pub mod jobs;
 pub mod keys;
 pub mod lagrange;
+pub mod membership;
 pub mod proof;
 pub mod sharing;
 pub mod transcript;

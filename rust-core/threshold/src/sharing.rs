@@ -6,7 +6,8 @@ use std::fmt;
 use std::io::{self, Read, Write};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use ff::{Field, PrimeField};
+use ff::PrimeField;
+use group::Group;
 use zeroize::Zeroize;
 
 use crate::Rng;
@@ -111,20 +112,34 @@ impl<F: PrimeField + Zeroize> Polynomial<F> {
 
 /// Commitments to a polynomial's terms, constant term first.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
-pub struct Commitment<G: CommitmentGroup>(pub Vec<Point<G>>);
+pub struct Commitment<G: CommitmentGroup>(
+    #[borsh(bound(serialize = "", deserialize = ""))] pub Vec<Point<G>>,
+);
 
 impl<G: CommitmentGroup> Commitment<G> {
     /// The commitment to the share at `index`.
     pub fn at(&self, index: u32) -> G {
-        let x = G::Scalar::from(u64::from(index));
-        let terms: Vec<G> = self.0.iter().map(|term| term.0).collect();
-        let powers = std::iter::successors(Some(G::Scalar::ONE), |power| Some(*power * x));
-        G::weighted_sum_vartime(&terms, &powers.take(terms.len()).collect::<Vec<_>>())
+        let terms = self.0.iter().rev().map(|term| term.0);
+        let value = terms.reduce(|sum, term| times_vartime(sum, index) + term);
+        value.unwrap_or_else(G::identity)
     }
 
     pub fn opens_to(&self, index: u32, share: &Share<G::Scalar>) -> bool {
         self.at(index) == share.commit(G::blinding_base())
     }
+}
+
+/// Double and add. A share's index is public and a few bits long.
+fn times_vartime<G: Group>(point: G, factor: u32) -> G {
+    let Some(top_bit) = factor.checked_ilog2() else {
+        return G::identity();
+    };
+    (0..top_bit)
+        .rev()
+        .fold(point, |sum, bit| match factor >> bit & 1 {
+            0 => sum.double(),
+            _ => sum.double() + point,
+        })
 }
 
 #[cfg(test)]
