@@ -1,1 +1,8 @@
 //! The WebAssembly surface: bytes in, bytes out, no logic.
+//!
+//! Each cargo feature selects the exports of one wasm module.
+
+mod allocator;
+mod host;
+
+pub use host::{Result, Thrown, fresh_rng};

@@ -1,0 +1,74 @@
+// The npm scripts. Each installs and builds what it needs first, and skips what is up to date.
+import { join } from 'node:path'
+
+import { buildDist, buildModules } from './lib/build.js'
+import { BUILDS, MODULES, SHIPPED_MODULES } from './lib/modules.js'
+import { installPackages, runNode, tools } from './lib/packages.js'
+import { Failure, main, root } from './lib/project.js'
+import { cargo } from './lib/rust.js'
+import { wasmTarget } from './lib/wasm.js'
+
+function setUp(modules = Object.keys(MODULES)) {
+  installPackages()
+  buildModules(modules)
+  buildDist()
+}
+
+/** npm moves to the package's root, but a relative path means what it meant where the user typed it. */
+function runProgram(path, args) {
+  runNode([join(root, path), ...args], { cwd: process.env.INIT_CWD ?? process.cwd() })
+}
+
+const tasks = {
+  start(args) {
+    setUp(SHIPPED_MODULES)
+    runProgram('examples/three-devices/main.js', args)
+  },
+
+  bench(args) {
+    setUp()
+    runProgram('bench/main.js', args)
+  },
+
+  /** Arguments go to Vitest, and leave out the Rust tests. */
+  test(args) {
+    setUp()
+    if (args.length === 0) cargo(['test', '--quiet'])
+    runNode([tools.vitest, 'run', '--project', 'library', ...args])
+  },
+
+  'test:package'(args) {
+    setUp(SHIPPED_MODULES)
+    runNode([tools.vitest, 'run', '--project', 'package', ...args])
+  },
+
+  lint() {
+    setUp()
+    const denyWarnings = ['--quiet', '--all-features', '--', '-D', 'warnings']
+    cargo(['fmt', '--all', '--check'])
+    cargo(['clippy', '--workspace', '--all-targets', ...denyWarnings])
+    for (const { args, env } of Object.keys(BUILDS).map(wasmTarget)) cargo(['clippy', ...args, ...denyWarnings], env)
+    runNode([tools.tsc, '--noEmit'])
+    runNode([tools.eslint, '--max-warnings', '0'])
+    runNode([tools.prettier, '--check', '--log-level', 'warn', '.'])
+  },
+
+  format() {
+    installPackages()
+    cargo(['fmt', '--all'])
+    runNode([tools.prettier, '--write', '--log-level', 'warn', '.'])
+  },
+
+  /** npm runs this once it has installed the packages: in a clone, for a git dependency, and before packing. */
+  prepare() {
+    if (process.env.QUORATE_INSTALLING) return
+    buildModules(SHIPPED_MODULES)
+    buildDist()
+  },
+}
+
+main(() => {
+  const [task, ...args] = process.argv.slice(2)
+  if (!Object.hasOwn(tasks, task)) throw new Failure(`Name a task: ${Object.keys(tasks).join(', ')}.`)
+  tasks[task](args)
+})

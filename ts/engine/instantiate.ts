@@ -1,0 +1,42 @@
+// Makes an instance of a compiled module. It imports nothing, so that a worker can use it too.
+
+/** What the wasm calls back into. */
+export interface Host {
+  /** Makes the value that a failed export throws. `deviceKeys` is a view of wasm memory, valid during the call. */
+  error(code: string, message: string, deviceKeys: Uint8Array): unknown
+}
+
+/** Makes fresh glue for one instance. It refers to nothing outside itself but the platform's globals. */
+export type Bind<Bindings> = (host: Host) => Bindings & { __wbg_set_wasm(exports: WebAssembly.Exports): void }
+
+export interface WasmBuild<Bindings> {
+  readonly bind: Bind<Bindings>
+  /** Base64 of the gzipped module. */
+  readonly wasm: string
+}
+
+/** The default export of generated/MODULE/index.js. */
+export interface WasmModule<Bindings> {
+  readonly fma: WasmBuild<Bindings>
+  readonly integer: WasmBuild<Bindings>
+}
+
+export interface Instance<Bindings> {
+  readonly exports: Bindings
+  readonly memory: WebAssembly.Memory
+}
+
+export async function instantiate<Bindings>(
+  module: WebAssembly.Module,
+  bind: Bind<Bindings>,
+  host: Host,
+): Promise<Instance<Bindings>> {
+  const glue = bind(host)
+  const { exports } = await WebAssembly.instantiate(module, {
+    './glue_bg.js': glue as unknown as WebAssembly.ModuleImports,
+  })
+  glue.__wbg_set_wasm(exports)
+  const start = exports.__wbindgen_start as () => void
+  start()
+  return { exports: glue, memory: exports.memory as WebAssembly.Memory }
+}

@@ -1,0 +1,92 @@
+import { QuorateError, type ErrorCode } from '../error.js'
+import { deviceIdsFromKeys } from './device-id.js'
+import { instantiate, type Bind, type Host, type Instance, type WasmBuild, type WasmModule } from './instantiate.js'
+import { fusesMultiplyAdd } from './probe.js'
+
+/** `fma` multiplies with relaxed SIMD's fused multiply-add. `integer` runs wherever WebAssembly has SIMD. */
+export type EngineName = 'fma' | 'integer'
+
+export interface EngineOptions {
+  /** Forces a build. The default is QUORATE_ENGINE in Node, and otherwise the fastest one that is sound here. */
+  readonly engine?: EngineName
+}
+
+export interface Engine<Bindings> extends Instance<Bindings> {
+  readonly name: EngineName
+  /** With `bind`, what another thread needs to make an instance of its own. */
+  readonly module: WebAssembly.Module
+  readonly bind: Bind<Bindings>
+}
+
+const host: Host = {
+  error: (code, message, keys) => new QuorateError(code as ErrorCode, message, { devices: deviceIdsFromKeys(keys) }),
+}
+
+const engines = new WeakMap<WasmBuild<unknown>, Promise<Engine<unknown>>>()
+
+/** The one instance of a module in the chosen build, made on first use. */
+export async function loadEngine<Bindings>(
+  source: WasmModule<Bindings>,
+  options: EngineOptions = {},
+): Promise<Engine<Bindings>> {
+  const forced = forcedEngine(options)
+  if (forced) return loadOnce(forced, source[forced])
+  try {
+    return await loadOnce('fma', source.fma)
+  } catch (error) {
+    if (!(error instanceof QuorateError)) throw error
+    return loadOnce('integer', source.integer)
+  }
+}
+
+function forcedEngine({ engine }: EngineOptions): EngineName | undefined {
+  const name = engine ?? (globalThis.process?.env?.QUORATE_ENGINE || undefined)
+  if (name === undefined || name === 'fma' || name === 'integer') return name
+  const setting = engine === undefined ? 'QUORATE_ENGINE' : 'engine'
+  throw new QuorateError('INVALID_INPUT', `${setting} must be 'fma' or 'integer'.`)
+}
+
+function loadOnce<Bindings>(name: EngineName, build: WasmBuild<Bindings>): Promise<Engine<Bindings>> {
+  if (!engines.has(build)) engines.set(build, load(name, build))
+  return engines.get(build) as Promise<Engine<Bindings>>
+}
+
+async function load<Bindings>(name: EngineName, { bind, wasm }: WasmBuild<Bindings>): Promise<Engine<Bindings>> {
+  if (typeof WebAssembly === 'undefined') {
+    throw unsupported('Quorate needs WebAssembly, which is missing or turned off here, as in Lockdown Mode.')
+  }
+  let module: WebAssembly.Module
+  try {
+    if (name === 'fma' && !fusesMultiplyAdd()) {
+      throw unsupported("The 'fma' engine needs a fused multiply-add, which this runtime or CPU lacks. Use 'integer'.")
+    }
+    module = await WebAssembly.compile(await unpack(wasm))
+  } catch (cause) {
+    if (cause instanceof QuorateError) throw cause
+    throw unsupported(
+      "Quorate's WebAssembly did not compile. It needs WebAssembly SIMD, and 'wasm-unsafe-eval' in the script-src of " +
+        `any Content Security Policy. The runtime said: ${String(cause)}`,
+      { cause },
+    )
+  }
+  return { name, module, bind, ...(await instantiate(module, bind, host)) }
+}
+
+function unsupported(message: string, options?: { cause: unknown }): QuorateError {
+  return new QuorateError('UNSUPPORTED_PLATFORM', message, options)
+}
+
+async function unpack(base64: string): Promise<Uint8Array<ArrayBuffer>> {
+  const text = atob(base64)
+  const gzip = new Uint8Array(text.length)
+  for (let at = 0; at < text.length; at++) gzip[at] = text.charCodeAt(at)
+
+  // A gzip file ends with its unpacked length. `new Response(stream)` would be shorter, but Node is slow to load it.
+  const wasm = new Uint8Array(new DataView(gzip.buffer).getUint32(gzip.length - 4, true))
+  const reader = new Blob([gzip]).stream().pipeThrough(new DecompressionStream('gzip')).getReader()
+  for (let at = 0, next = await reader.read(); !next.done; next = await reader.read()) {
+    wasm.set(next.value, at)
+    at += next.value.length
+  }
+  return wasm
+}
