@@ -4,5 +4,7 @@
 
 mod allocator;
 mod host;
+#[cfg(any(feature = "bls", feature = "device"))]
+pub mod jobs;
 
 pub use host::{Result, Thrown, fresh_rng};
