@@ -77,16 +77,13 @@ function unsupported(message: string, options?: { cause: unknown }): QuorateErro
 }
 
 async function unpack(base64: string): Promise<Uint8Array<ArrayBuffer>> {
+  // Node takes longer to load its web streams than to do all the rest.
+  const zlib = globalThis.process?.getBuiltinModule?.('node:zlib')
+  if (zlib) return zlib.gunzipSync(globalThis.Buffer.from(base64, 'base64'), { chunkSize: 1 << 20 })
+
   const text = atob(base64)
   const gzip = new Uint8Array(text.length)
   for (let at = 0; at < text.length; at++) gzip[at] = text.charCodeAt(at)
-
-  // A gzip file ends with its unpacked length. `new Response(stream)` would be shorter, but Node is slow to load it.
-  const wasm = new Uint8Array(new DataView(gzip.buffer).getUint32(gzip.length - 4, true))
-  const reader = new Blob([gzip]).stream().pipeThrough(new DecompressionStream('gzip')).getReader()
-  for (let at = 0, next = await reader.read(); !next.done; next = await reader.read()) {
-    wasm.set(next.value, at)
-    at += next.value.length
-  }
-  return wasm
+  const wasm = new Blob([gzip]).stream().pipeThrough(new DecompressionStream('gzip'))
+  return new Uint8Array(await new Response(wasm).arrayBuffer())
 }

@@ -36,3 +36,8 @@ export function namesStartingWith(names: Iterable<string>, prefix: unknown = '')
 export function closedError(): QuorateError {
   return new QuorateError('CLOSED', 'This storage has been closed. Open it again to use it.')
 }
+
+export function damagedError(reason: string, advice = ''): QuorateError {
+  const remedy = 'Put back a complete copy, or pair this device again on new storage.'
+  return new QuorateError('STORAGE', `The storage is damaged: ${reason}. ${remedy} ${advice}`.trimEnd())
+}
