@@ -133,8 +133,10 @@ export function abortable<Result>(work: Promise<Result>, signal: AbortSignal | u
   if (signal === undefined) return work
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(abortError(signal))
-    void work.then(resolve, reject).finally(() => signal.removeEventListener?.('abort', abort))
+    // First, so that a later failure of the work is never left unhandled.
+    const settled = work.then(resolve, reject)
     throwIfAborted(signal)
     signal.addEventListener('abort', abort, { once: true })
+    void settled.finally(() => signal.removeEventListener('abort', abort))
   })
 }

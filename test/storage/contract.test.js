@@ -2,8 +2,9 @@ import { fileStorage } from 'quorate/node'
 import { describe, expect, it } from 'vitest'
 
 import { memoryStorage } from '../../ts/storage/memory.js'
+import { failure } from '../helpers/failure.js'
 import { scratchDirectory } from '../helpers/scratch.js'
-import { bytes, contentsOf, failure, fill, using } from './helpers.js'
+import { bytes, contentsOf, fill, using } from './helpers.js'
 
 describe.each([
   ['memoryStorage', memoryStorage],
@@ -52,25 +53,25 @@ describe.each([
   it('is open once at a time, and a closed store has no hold on the next', async () => {
     const storage = newStorage()
     const first = await storage.open()
-    await expect(storage.open()).rejects.toMatchObject(failure('STORAGE', /already open/))
+    await expect(storage.open()).rejects.toEqual(failure('STORAGE', /already open/))
     await first.close()
     await using(storage, async () => {
       await first.close()
-      await expect(storage.open()).rejects.toMatchObject(failure('STORAGE'))
-      await expect(first.set('a', bytes('x'))).rejects.toMatchObject(failure('CLOSED'))
-      await expect(first.list()).rejects.toMatchObject(failure('CLOSED'))
+      await expect(storage.open()).rejects.toEqual(failure('STORAGE'))
+      await expect(first.set('a', bytes('x'))).rejects.toEqual(failure('CLOSED'))
+      await expect(first.list()).rejects.toEqual(failure('CLOSED'))
     })
   })
 
   it('refuses bad input and still works', async () => {
     const storage = newStorage()
-    await expect(storage.open({ signal: AbortSignal.abort() })).rejects.toMatchObject(failure('ABORTED'))
+    await expect(storage.open({ signal: AbortSignal.abort() })).rejects.toEqual(failure('ABORTED'))
     await using(storage, async (store) => {
       await store.set('a', bytes('kept'))
       for (const name of ['', 7, undefined, '\uD800', 'x'.repeat(1025)]) {
-        await expect(store.set(name, bytes('x'))).rejects.toMatchObject(failure('INVALID_INPUT'))
+        await expect(store.set(name, bytes('x'))).rejects.toEqual(failure('INVALID_INPUT'))
       }
-      await expect(store.set('a', 'text')).rejects.toMatchObject(failure('INVALID_INPUT'))
+      await expect(store.set('a', 'text')).rejects.toEqual(failure('INVALID_INPUT'))
     })
     expect(await contentsOf(storage)).toEqual({ a: 'kept' })
   })

@@ -5,8 +5,9 @@ import { join } from 'node:path'
 import { fileStorage } from 'quorate/node'
 import { describe, expect, it } from 'vitest'
 
+import { failure } from '../helpers/failure.js'
 import { scratchDirectory } from '../helpers/scratch.js'
-import { bytes, contentsOf, failure, fill, using } from './helpers.js'
+import { bytes, contentsOf, fill, using } from './helpers.js'
 
 const texts = { identity: 'the seed', 'group/0a': 'the share' }
 
@@ -88,7 +89,7 @@ describe('damage', () => {
     for (const [name, content] of files) {
       damage(join(directory, name))
       const damaged = snapshot(directory)
-      await expect(contentsOf(fileStorage(directory)), name).rejects.toMatchObject(failure('STORAGE'))
+      await expect(contentsOf(fileStorage(directory)), name).rejects.toEqual(failure('STORAGE'))
       expect(snapshot(directory)).toEqual(damaged)
       fs.writeFileSync(join(directory, name), content)
       expect(await contentsOf(fileStorage(directory))).toEqual(texts)
@@ -102,7 +103,7 @@ describe('damage', () => {
       for (const [name, content] of files.filter((_, bit) => (subset >> bit) & 1)) {
         fs.writeFileSync(join(directory, name), content)
       }
-      await expect(fileStorage(directory).open()).rejects.toMatchObject(failure('STORAGE'))
+      await expect(fileStorage(directory).open()).rejects.toEqual(failure('STORAGE'))
     }
   })
 
@@ -115,13 +116,13 @@ describe('damage', () => {
         .digest()
         .copy(header, header.length - 32)
     })
-    await expect(fileStorage(directory).open()).rejects.toMatchObject(failure('UNSUPPORTED_VERSION', /Upgrade/))
+    await expect(fileStorage(directory).open()).rejects.toEqual(failure('UNSUPPORTED_VERSION', /Upgrade/))
   })
 
   it('a path that is a file gives STORAGE', async () => {
     const path = join(scratchDirectory(), 'file')
     fs.writeFileSync(path, 'mine')
-    await expect(fileStorage(path).open()).rejects.toMatchObject(failure('STORAGE'))
+    await expect(fileStorage(path).open()).rejects.toEqual(failure('STORAGE'))
   })
 })
 
@@ -129,16 +130,16 @@ describe('protection', () => {
   it('takes a passphrase in any Unicode form, and no other', async () => {
     const directory = await filledDirectory({ passphrase: 'caf\u00e9 \uff11' })
     const opening = (options) => expect(fileStorage(directory, options).open()).rejects
-    await opening({ passphrase: 'cafe 1' }).toMatchObject(failure('STORAGE', /not the passphrase/))
-    await opening().toMatchObject(failure('STORAGE', /protected by a passphrase/))
-    await opening({ key: randomBytes(32) }).toMatchObject(failure('STORAGE', /protected by a passphrase/))
+    await opening({ passphrase: 'cafe 1' }).toEqual(failure('STORAGE', /not the passphrase/))
+    await opening().toEqual(failure('STORAGE', /protected by a passphrase/))
+    await opening({ key: randomBytes(32) }).toEqual(failure('STORAGE', /protected by a passphrase/))
     expect(await contentsOf(fileStorage(directory, { passphrase: 'cafe\u0301 1' }))).toEqual(texts)
   })
 
   it('starts again after a creation that was cut short', async () => {
     const directory = scratchDirectory()
     const opening = fileStorage(directory, { passphrase: 'slow' }).open({ signal: AbortSignal.timeout(30) })
-    await expect(opening).rejects.toMatchObject(failure('ABORTED'))
+    await expect(opening).rejects.toEqual(failure('ABORTED'))
     expect(await contentsOf(fileStorage(directory))).toEqual({})
   })
 
@@ -149,8 +150,8 @@ describe('protection', () => {
     const key = await newKey()
     const directory = await filledDirectory({ key })
     const wrong = fileStorage(directory, { key: await newKey() })
-    await expect(wrong.open()).rejects.toMatchObject(failure('STORAGE', /not the key/))
-    await expect(fileStorage(directory).open()).rejects.toMatchObject(failure('STORAGE', /key file/))
+    await expect(wrong.open()).rejects.toEqual(failure('STORAGE', /not the key/))
+    await expect(fileStorage(directory).open()).rejects.toEqual(failure('STORAGE', /key file/))
     expect(await contentsOf(fileStorage(directory, { key }))).toEqual(texts)
   })
 
@@ -161,7 +162,7 @@ describe('protection', () => {
     expect(fs.statSync(keyFile).mode & 0o777).toBe(0o600)
     expect(await contentsOf(fileStorage(directory, { key: fs.readFileSync(keyFile) }))).toEqual(texts)
     fs.rmSync(keyFile)
-    await expect(fileStorage(directory, { keyFile }).open()).rejects.toMatchObject(failure('STORAGE', /missing/))
+    await expect(fileStorage(directory, { keyFile }).open()).rejects.toEqual(failure('STORAGE', /missing/))
     expect(fs.existsSync(keyFile)).toBe(false)
   })
 
@@ -174,6 +175,6 @@ describe('protection', () => {
     [{ key: 'text' }],
     ['a passphrase'],
   ])('refuses the options %o', (options) => {
-    expect(() => fileStorage('unused', options)).toThrow(expect.objectContaining(failure('INVALID_INPUT')))
+    expect(() => fileStorage('unused', options)).toThrow(failure('INVALID_INPUT'))
   })
 })

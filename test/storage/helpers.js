@@ -1,11 +1,4 @@
-import { expect } from 'vitest'
-
 export const bytes = (text) => new TextEncoder().encode(text)
-export const failure = (code, message = /./) => ({
-  name: 'QuorateError',
-  code,
-  message: expect.stringMatching(message),
-})
 
 /** Opens the storage for the length of a call. */
 export async function using(storage, call) {

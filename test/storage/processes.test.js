@@ -7,8 +7,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { fileStorage } from 'quorate/node'
 import { describe, expect, it, onTestFinished } from 'vitest'
 
+import { failure } from '../helpers/failure.js'
 import { scratchDirectory } from '../helpers/scratch.js'
-import { contentsOf, failure } from './helpers.js'
+import { contentsOf } from './helpers.js'
 
 /** Resolves once the writer has stored a number or has given up. */
 async function startWriter(directory, nodeFlags = []) {
@@ -30,7 +31,7 @@ describe('file storage across processes', () => {
     const directory = scratchDirectory()
     const writer = await startWriter(directory, flags)
     writer.child.kill('SIGSTOP')
-    await expect(fileStorage(directory).open()).rejects.toMatchObject(failure('STORAGE', /already open/))
+    await expect(fileStorage(directory).open()).rejects.toEqual(failure('STORAGE', /already open/))
     await writer.kill()
     expect(await contentsOf(fileStorage(directory))).toHaveProperty('count')
   })

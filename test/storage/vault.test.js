@@ -3,7 +3,8 @@ import { describe, expect, it } from 'vitest'
 import { importSecret } from '../../ts/storage/cipher.js'
 import { openVaultStore } from '../../ts/storage/vault-store.js'
 import { ROOT, Vault } from '../../ts/storage/vault.js'
-import { bytes, failure, textsIn } from './helpers.js'
+import { failure } from '../helpers/failure.js'
+import { bytes, textsIn } from './helpers.js'
 
 const secret = await importSecret(new Uint8Array(32))
 
@@ -72,7 +73,7 @@ describe('the encrypted layer', () => {
     const store = await open(blobsOn(map, (change) => (failOnce(), change(), failOnce())))
     await store.set('share', bytes('old'))
     countdown = point
-    await expect(store.set('share', bytes('new'))).rejects.toMatchObject(failure('STORAGE', /no space left/))
+    await expect(store.set('share', bytes('new'))).rejects.toEqual(failure('STORAGE', /no space left/))
     await store.set('peers', bytes('later'))
     const texts = await textsIn(store)
     expect(texts).toEqual({ share: point === 0 ? 'old' : 'new', peers: 'later' })
@@ -105,7 +106,7 @@ describe('the encrypted layer', () => {
     await store.set('b', bytes('2'))
     const [a, b] = [...map.keys()].filter((name) => name !== ROOT)
     map.set(a, map.get(b))
-    await expect(store.get('a')).rejects.toMatchObject(failure('STORAGE', /"a"/))
+    await expect(store.get('a')).rejects.toEqual(failure('STORAGE', /"a"/))
     expect(await store.get('b')).toEqual(bytes('2'))
     await store.delete('a')
     expect(await read(map)).toEqual({ b: '2' })

@@ -1,0 +1,5 @@
+import { expect } from 'vitest'
+
+/** Matches a QuorateError, in `toThrow` and `rejects.toEqual`. */
+export const failure = (code, message = /./) =>
+  expect.objectContaining({ name: 'QuorateError', code, message: expect.stringMatching(message) })
