@@ -37,9 +37,14 @@ const tasks = {
     runNode([tools.vitest, 'run', '--project', 'library', ...args])
   },
 
-  'test:package'(args) {
+  'test:package'() {
     setUp(SHIPPED_MODULES)
-    runNode([tools.vitest, 'run', '--project', 'package', ...args])
+    runNode([tools.vitest, 'run', '--project', 'package', 'tarball.test'])
+  },
+
+  'test:git-install'() {
+    installPackages()
+    runNode([tools.vitest, 'run', '--project', 'package', 'git-install.test'])
   },
 
   lint() {

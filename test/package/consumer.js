@@ -1,0 +1,85 @@
+// A user's project, outside the checkout, that installs Quorate and runs the README's first example.
+import { execFile } from 'node:child_process'
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+
+import { expect } from 'vitest'
+
+import { tools } from '../../scripts/lib/packages.js'
+import { root } from '../../scripts/lib/project.js'
+
+const OLDEST_NODE = '20.19.0'
+const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
+
+/** What npm set for the script that started us would point another npm back at the checkout. */
+const userEnv = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^npm_(package|lifecycle|config_(local_prefix|allow_scripts))/.test(name),
+  ),
+)
+
+async function run(command, args, cwd, env = userEnv) {
+  try {
+    return (await promisify(execFile)(command, args, { cwd, env, timeout: 900_000 })).stdout
+  } catch (error) {
+    throw new Error(`${error.message}\n${error.stdout}`, { cause: error })
+  }
+}
+
+export function npm(args, cwd, env) {
+  const flags = ['--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error']
+  return run(process.execPath, [process.env.npm_execpath, ...args, ...flags], cwd, env)
+}
+
+export function newProject(directory, fields = {}) {
+  mkdirSync(directory)
+  writeFileSync(join(directory, 'package.json'), JSON.stringify({ private: true, type: 'module', ...fields }))
+  return directory
+}
+
+/** An environment whose PATH has Node and a shell, and so no Rust. */
+export function withoutRust(scratch) {
+  const bin = join(scratch, 'bin')
+  mkdirSync(bin)
+  symlinkSync(process.execPath, join(bin, 'node'))
+  symlinkSync('/bin/sh', join(bin, 'sh'))
+  return { ...userEnv, PATH: bin }
+}
+
+/** The oldest Node that the package supports. npm's `node` package takes its binary from these. */
+export async function installOldestNode(scratch) {
+  const directory = newProject(join(scratch, 'oldest-node'))
+  const name = `node-${process.platform}-${process.arch}`
+  await npm(['install', `${name}@${OLDEST_NODE}`], directory)
+  return join(directory, 'node_modules', name, 'bin/node')
+}
+
+/** Compiles the example, and an import of every entry point, under strict `tsc`. */
+export async function compileExample(project) {
+  const example = /^```(?:js|ts|javascript|typescript)\n(.*?)^```/ms.exec(readFileSync(join(root, 'README.md'), 'utf8'))
+  writeFileSync(join(project, 'example.ts'), example[1])
+
+  const entries = Object.keys(manifest.exports).filter((subpath) => manifest.exports[subpath].types)
+  const imports = entries.map((subpath, at) => `export * as entry${at} from '${manifest.name}${subpath.slice(1)}'\n`)
+  writeFileSync(join(project, 'entries.ts'), imports.join(''))
+
+  const compilerOptions = {
+    strict: true,
+    module: 'nodenext',
+    target: 'es2023',
+    types: ['node'],
+    typeRoots: [join(root, 'node_modules/@types')],
+  }
+  writeFileSync(
+    join(project, 'tsconfig.json'),
+    JSON.stringify({ compilerOptions, files: ['example.ts', 'entries.ts'] }),
+  )
+  await run(process.execPath, [tools.tsc], project)
+}
+
+/** The example must print something, and exit by itself. */
+export async function runExample(project, node, env) {
+  await run(node, ['entries.js'], project, env)
+  expect(await run(node, ['example.js'], project, env)).not.toBe('')
+}
