@@ -1,0 +1,302 @@
+//! The FMA backend: eight signed 49-bit limbs a lane, each an integer held in an f64.
+//!
+//! Correct only where `f64x2.relaxed_madd` is fused. Every value is zero or far above the
+//! subnormal range, so no operation's time depends on its operands.
+
+use core::array::from_fn;
+use core::mem::MaybeUninit;
+
+use super::modulus::*;
+use super::simd::*;
+
+pub const NAME: &str = "fma";
+pub const LIMBS: usize = 8;
+pub const WIDTH: usize = 49;
+pub const VECTORS: usize = LIMBS;
+pub const COLUMNS: usize = 2 * LIMBS;
+
+pub type Limbs = [v128; VECTORS];
+/// A double-width value as signed 64-bit sums, not yet carried.
+pub type Columns = [v128; COLUMNS];
+
+/// Adding this to a product within 2^100 rounds it to a multiple of 2^49, left in the mantissa.
+const HIGH_MAGIC: f64 = (3u128 << (51 + WIDTH)) as f64;
+/// Adding this to a number within 2^51 rounds it to an integer, left in the mantissa.
+const LOW_MAGIC: f64 = (3u64 << 51) as f64;
+const TWO_POW_52: f64 = (1u64 << 52) as f64;
+const DIGIT_BASE: f64 = (1u64 << WIDTH) as f64;
+
+const fn splat(value: f64) -> v128 {
+    f64x2(value, value)
+}
+
+static HIGH: v128 = splat(HIGH_MAGIC);
+static LOW: v128 = splat(LOW_MAGIC);
+static HIGH_AND_LOW: v128 = splat(HIGH_MAGIC + LOW_MAGIC);
+static MASK: v128 = both(DIGIT_MASK);
+static EXPONENT_52: v128 = splat(TWO_POW_52);
+static DIGIT_OFFSET: v128 = splat(TWO_POW_52 + HALF_DIGIT as f64);
+static MODULUS_LIMBS: Limbs = from_digits(&[MODULUS_DIGITS; 2]);
+
+pub const fn from_digits(lanes: &[Digits; 2]) -> Limbs {
+    let mut limbs = [splat(0.0); VECTORS];
+    let mut i = 0;
+    while i < LIMBS {
+        // Through the mantissa: a conversion instruction may branch on its operand.
+        let first = f64::from_bits(LOW_MAGIC.to_bits().wrapping_add_signed(lanes[0][i]));
+        let second = f64::from_bits(LOW_MAGIC.to_bits().wrapping_add_signed(lanes[1][i]));
+        limbs[i] = f64x2(first - LOW_MAGIC, second - LOW_MAGIC);
+        i += 1;
+    }
+    limbs
+}
+
+/// The first lane of normalised limbs.
+pub fn to_digits(limbs: &Limbs) -> Digits {
+    limbs.map(|limb| {
+        let integers = i64x2_sub(f64x2_add(limb, LOW), LOW);
+        bytemuck::must_cast::<_, [i64; 2]>(integers)[0]
+    })
+}
+
+#[inline(always)]
+pub fn add(a: v128, b: v128) -> v128 {
+    f64x2_add(a, b)
+}
+
+#[inline(always)]
+pub fn subtract(a: v128, b: v128) -> v128 {
+    f64x2_sub(a, b)
+}
+
+#[inline(always)]
+pub fn scale(limb: v128, factors: [i32; 2]) -> v128 {
+    f64x2_mul(limb, f64x2(factors[0].into(), factors[1].into()))
+}
+
+/// Lane `A` of `a` beside lane `B` of `b`.
+#[inline(always)]
+pub fn pick<const A: usize, const B: usize>(a: v128, b: v128) -> v128 {
+    match (A, B) {
+        (0, 0) => i64x2_shuffle::<0, 2>(a, b),
+        (0, _) => i64x2_shuffle::<0, 3>(a, b),
+        (_, 0) => i64x2_shuffle::<1, 2>(a, b),
+        _ => i64x2_shuffle::<1, 3>(a, b),
+    }
+}
+
+/// Given the bitwise or of some limbs, a word for each lane that is zero only if they all are.
+#[inline(always)]
+pub fn nonzero_bits(union: v128) -> [u64; 2] {
+    // The shift drops the sign of -0.
+    bytemuck::must_cast::<_, [u64; 2]>(union).map(|bits| bits << 1)
+}
+
+/// Runs a kernel. Baseline x86-64 lacks the FMA instruction, and would call libm for each one.
+#[inline(always)]
+fn fused<T>(kernel: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if std::is_x86_feature_detected!("fma") {
+        #[target_feature(enable = "fma")]
+        fn with_fma<T>(kernel: impl FnOnce() -> T) -> T {
+            kernel()
+        }
+        // SAFETY: this processor has the feature.
+        return unsafe { with_fma(kernel) };
+    }
+    kernel()
+}
+
+/// Splits products exactly in two with two FMAs, and sums the halves as integers.
+#[derive(Clone, Copy)]
+struct Splitter {
+    high: v128,
+    high_and_low: v128,
+}
+
+impl Splitter {
+    #[inline(always)]
+    fn new() -> Self {
+        Self {
+            high: load(&HIGH),
+            high_and_low: load(&HIGH_AND_LOW),
+        }
+    }
+
+    /// Adds `x * y` at column `j`, and with it the bits of the magic numbers.
+    #[inline(always)]
+    fn accumulate(self, columns: &mut [v128], j: usize, x: v128, y: v128) {
+        let high = f64x2_relaxed_madd(x, y, self.high);
+        let low = f64x2_relaxed_madd(x, y, f64x2_sub(self.high_and_low, high));
+        columns[j] = i64x2_add(columns[j], low);
+        columns[j + 1] = i64x2_add(columns[j + 1], high);
+    }
+}
+
+/// Cancels the magic bits that so many low and high halves bring to a column.
+const fn without_magic(lows: usize, highs: usize) -> u64 {
+    let low_bits = LOW_MAGIC.to_bits().wrapping_mul(lows as u64);
+    let high_bits = HIGH_MAGIC.to_bits().wrapping_mul(highs as u64);
+    low_bits.wrapping_add(high_bits).wrapping_neg()
+}
+
+/// Where the columns of a sum of `terms` products start.
+const fn product_starts(terms: usize) -> Columns {
+    let mut starts = [both(0); COLUMNS];
+    let mut k = 0;
+    while k < COLUMNS {
+        let (lows, highs) = (LIMBS - k.abs_diff(LIMBS - 1), LIMBS - k.abs_diff(LIMBS));
+        starts[k] = both(without_magic(terms * lows, terms * highs));
+        k += 1;
+    }
+    starts
+}
+
+/// Sums `TERMS` products, row by row. `multipliers` gives one limb of each left factor.
+#[inline(always)]
+fn sum_of_products<const TERMS: usize>(
+    out: &mut [MaybeUninit<v128>; COLUMNS],
+    multipliers: impl Fn(usize) -> [v128; TERMS],
+    factors: [&Limbs; TERMS],
+) {
+    let starts = const { &product_starts(TERMS) };
+    let splitter = Splitter::new();
+    let mut columns: [v128; LIMBS + 1] = from_fn(|j| load(&starts[j]));
+    for row in rolled::<LIMBS>() {
+        columns[LIMBS] = load(&starts[LIMBS + row]);
+        let x = multipliers(row);
+        for j in 0..LIMBS {
+            for (&x, factor) in x.iter().zip(factors) {
+                splitter.accumulate(&mut columns, j, x, load(&factor[j]));
+            }
+        }
+        out[row].write(columns[0]);
+        columns = from_fn(|j| columns[LIMBS.min(j + 1)]);
+    }
+    for j in 0..LIMBS {
+        out[LIMBS + j].write(columns[j]);
+    }
+}
+
+#[inline(never)]
+pub fn product(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs, b: &Limbs) {
+    fused(
+        #[inline(always)]
+        || sum_of_products(out, |row| [a[row]], [b]),
+    )
+}
+
+#[inline(always)]
+pub fn square(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs) {
+    product(out, a, a)
+}
+
+/// The product in Fp2: (a0, a0) (b0, b1) + (a1, a1) (-b1, b0).
+#[inline(never)]
+pub fn complex_product(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs, b: &Limbs) {
+    fused(
+        #[inline(always)]
+        || {
+            let rotated = from_fn(|j| scale(pick::<1, 0>(b[j], b[j]), [-1, 1]));
+            let parts = |row: usize| [pick::<0, 0>(a[row], a[row]), pick::<1, 1>(a[row], a[row])];
+            sum_of_products(out, parts, [b, &rotated]);
+        },
+    )
+}
+
+/// The low 49 bits of a column, as an f64 plus 2^52.
+#[inline(always)]
+fn low_bits(column: v128) -> v128 {
+    v128_or(v128_and(column, load(&MASK)), load(&EXPONENT_52))
+}
+
+/// Montgomery reduction. The seven low digits fold in through `FOLD_ROWS`, independently of each
+/// other, so that only the last row waits for a quotient. Gives a value within 2.25 p + wide / R.
+#[inline(never)]
+pub fn reduce(wide: &Columns) -> Limbs {
+    static FOLDS: [Limbs; LIMBS - 1] = {
+        let mut rows = [MODULUS_LIMBS; LIMBS - 1];
+        let mut k = 0;
+        while k < LIMBS - 1 {
+            rows[k] = from_digits(&[FOLD_ROWS[k]; 2]);
+            k += 1;
+        }
+        rows
+    };
+    static STARTS: [v128; LIMBS + 1] = {
+        let inner = without_magic(LIMBS, LIMBS).wrapping_add(CARRY_OFFSET);
+        let mut starts = [both(inner); LIMBS + 1];
+        starts[0] = both(without_magic(LIMBS, 0).wrapping_add(BIAS - CARRIED_BIAS));
+        let top = LOW_MAGIC.to_bits() - CARRIED_BIAS;
+        starts[LIMBS] = both(without_magic(0, LIMBS).wrapping_add(top));
+        starts
+    };
+    static FIRST_CARRY: v128 = both(CARRIED_BIAS);
+    static OFFSET: v128 = both(CARRY_OFFSET);
+    static NEG_INVERSE: v128 = splat(NEG_INVERSE_DIGIT as f64);
+
+    fused(
+        #[inline(always)]
+        || {
+            let splitter = Splitter::new();
+            let mut columns: [v128; LIMBS + 1] =
+                from_fn(|j| i64x2_add(wide[LIMBS - 1 + j], load(&STARTS[j])));
+            let mut carry = load(&FIRST_CARRY);
+            for row in rolled::<{ LIMBS - 1 }>() {
+                let column = i64x2_add(i64x2_add(wide[row], load(&OFFSET)), carry);
+                carry = u64x2_shr(column, WIDTH as u32);
+                let digit = f64x2_sub(low_bits(column), load(&DIGIT_OFFSET));
+                for (j, limb) in FOLDS[row].iter().enumerate() {
+                    splitter.accumulate(&mut columns, j, digit, load(limb));
+                }
+            }
+            columns[0] = i64x2_add(columns[0], carry);
+
+            let lowest = f64x2_sub(low_bits(columns[0]), load(&EXPONENT_52));
+            let inverse = load(&NEG_INVERSE);
+            let rounded = f64x2_relaxed_madd(lowest, inverse, splitter.high);
+            let quotient = f64x2_relaxed_madd(lowest, inverse, f64x2_sub(splitter.high, rounded));
+            for (j, limb) in MODULUS_LIMBS.iter().enumerate() {
+                splitter.accumulate(&mut columns, j, quotient, load(limb));
+            }
+
+            let mut limbs = [lowest; LIMBS];
+            for j in 1..=LIMBS {
+                columns[j] = i64x2_add(columns[j], u64x2_shr(columns[j - 1], WIDTH as u32));
+                limbs[j - 1] = match j {
+                    LIMBS => f64x2_sub(columns[j], load(&LOW)),
+                    _ => f64x2_sub(low_bits(columns[j]), load(&DIGIT_OFFSET)),
+                };
+            }
+            limbs
+        },
+    )
+}
+
+/// Subtracts the nearest multiple q of p, and carries. Exact while the limbs' magnitude plus q is
+/// under 32, which keeps every sum within 2^53.
+#[inline(never)]
+pub fn normalize(limbs: &Limbs) -> Limbs {
+    static NEG_TOP_INVERSE: v128 = splat(-1.0 / MODULUS_DIGITS[LIMBS - 1] as f64);
+    static BASE_INVERSE: v128 = splat(1.0 / DIGIT_BASE);
+    static NEG_BASE: v128 = splat(-DIGIT_BASE);
+
+    fused(
+        #[inline(always)]
+        || {
+            let (low, base_inverse, neg_base) = (load(&LOW), load(&BASE_INVERSE), load(&NEG_BASE));
+            let rounded = f64x2_relaxed_madd(limbs[LIMBS - 1], load(&NEG_TOP_INVERSE), low);
+            let multiple = f64x2_sub(rounded, low);
+            let mut out: Limbs = *limbs;
+            for j in 0..LIMBS {
+                out[j] = f64x2_relaxed_madd(multiple, load(&MODULUS_LIMBS[j]), out[j]);
+            }
+            for j in 0..LIMBS - 1 {
+                let carry = f64x2_sub(f64x2_relaxed_madd(out[j], base_inverse, low), low);
+                out[j] = f64x2_relaxed_madd(carry, neg_base, out[j]);
+                out[j + 1] = f64x2_add(out[j + 1], carry);
+            }
+            out
+        },
+    )
+}

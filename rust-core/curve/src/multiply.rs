@@ -1,0 +1,150 @@
+//! Multiplication by scalars, written once for G1, G2 and GT.
+//!
+//! Each group has a cheap endomorphism that multiplies by |x| or by x^2, where x is the curve's
+//! parameter. As r < x^4, a scalar written in that base has four or two short parts, and they
+//! share their doublings.
+
+use core::ops::Neg;
+
+use subtle::{Choice, ConditionallySelectable, ConstantTimeEq};
+use zeroize::{DefaultIsZeroes, Zeroizing};
+
+use crate::Scalar;
+
+/// |x|. The parameter itself is negative.
+pub const PARAMETER: u64 = 0xd201_0000_0001_0000;
+
+const WINDOW: usize = 4;
+/// The multiples 1 to 8 of a point, which serve the signed digits -8 to 8.
+type Multiples<G> = [G; 1 << (WINDOW - 1)];
+
+/// A group that scalars act on, written additively.
+pub trait Module: ConditionallySelectable + DefaultIsZeroes + Neg<Output = Self> {
+    const IDENTITY: Self;
+    /// Into how many parts the endomorphism splits a scalar.
+    const PARTS: usize;
+    const PART_BITS: usize = 256 / Self::PARTS;
+
+    fn accumulate(&mut self, other: &Self);
+    fn double_assign(&mut self, count: usize);
+    /// Multiplies an element of order r by |x|^(4 / PARTS).
+    fn endomorphism(&self) -> Self;
+
+    fn plus(&self, other: &Self) -> Self {
+        let mut sum = *self;
+        sum.accumulate(other);
+        sum
+    }
+}
+
+/// Divides in place by |x| and returns the remainder, with no division instruction, whose time
+/// varies (Möller and Granlund, "Improved division by invariant integers").
+fn divide_by_parameter(words: &mut [u64]) -> u64 {
+    const RECIPROCAL: u64 = (u128::MAX / PARAMETER as u128) as u64;
+    let mask = |condition: bool| core::hint::black_box(u64::from(condition).wrapping_neg());
+    let mut remainder = 0;
+    for word in words.iter_mut().rev() {
+        let dividend = u128::from(remainder) << 64 | u128::from(*word);
+        let estimate = (u128::from(remainder) * u128::from(RECIPROCAL)).wrapping_add(dividend);
+        let quotient = ((estimate >> 64) as u64).wrapping_add(1);
+        remainder = word.wrapping_sub(quotient.wrapping_mul(PARAMETER));
+        let is_over = mask(remainder > estimate as u64);
+        remainder = remainder.wrapping_add(PARAMETER & is_over);
+        let is_under = mask(remainder >= PARAMETER);
+        remainder = remainder.wrapping_sub(PARAMETER & is_under);
+        *word = quotient.wrapping_add(is_over).wrapping_sub(is_under);
+    }
+    remainder
+}
+
+/// Writes an integer below r in base |x|^(4 / parts), least significant part first.
+pub fn split(mut words: [u64; 4], parts: usize) -> [u128; 4] {
+    let [a, b, c] = [4, 3, 2].map(|len| u128::from(divide_by_parameter(&mut words[..len])));
+    let (d, base) = (u128::from(words[0]), u128::from(PARAMETER));
+    if parts == 4 {
+        [a, b, c, d]
+    } else {
+        [a + b * base, c + d * base, 0, 0]
+    }
+}
+
+/// Booth's digit at a position: within 2^(width - 1) of zero, and independent of the others.
+/// A value of n bits has `n / width + 1` of them.
+#[inline(always)]
+pub fn signed_digit(value: u128, position: usize, width: usize) -> i32 {
+    let window = match position * width {
+        0 => value << 1,
+        start => value >> (start - 1),
+    } as i32
+        & ((2 << width) - 1);
+    ((window + 1) >> 1) - (window >> width << width)
+}
+
+/// `first`, `first + step`, `first + 2 step` and so on.
+pub fn progression<G: Module>(first: &G, step: &G, out: &mut [G]) {
+    out[0] = *first;
+    for i in 1..out.len() {
+        out[i] = out[i - 1].plus(step);
+    }
+}
+
+/// Adds `digit` times the point, reading every one of its multiples.
+fn accumulate_digit<G: Module>(sum: &mut G, multiples: &Multiples<G>, digit: i32) {
+    let sign = digit >> 31;
+    let size = (digit ^ sign) - sign;
+    let mut term = G::IDENTITY;
+    for (index, multiple) in (1..).zip(multiples) {
+        term.conditional_assign(multiple, size.ct_eq(&index));
+    }
+    term.conditional_assign(&-term, Choice::from(sign as u8 & 1));
+    sum.accumulate(&term);
+}
+
+/// Constant time in both the element and the scalar.
+pub fn multiply<G: Module>(base: &G, scalar: &Scalar) -> G {
+    let parts = Zeroizing::new(split(scalar.to_words(), G::PARTS));
+    let mut tables = Zeroizing::new(vec![Multiples::<G>::default(); G::PARTS]);
+    progression(base, base, &mut tables[0]);
+    for part in 1..G::PARTS {
+        for i in 0..tables[part].len() {
+            tables[part][i] = tables[part - 1][i].endomorphism();
+        }
+    }
+    let mut sum = G::IDENTITY;
+    for position in (0..=G::PART_BITS / WINDOW).rev() {
+        for (multiples, &part) in tables.iter().zip(parts.iter()) {
+            accumulate_digit(&mut sum, multiples, signed_digit(part, position, WINDOW));
+        }
+        if position > 0 {
+            sum.double_assign(WINDOW);
+        }
+    }
+    sum
+}
+
+/// The multiples of one public element for every digit position, which leave no doubling to do.
+pub struct FixedBase<G>(Vec<Multiples<G>>);
+
+impl<G: Module> FixedBase<G> {
+    pub fn new(mut base: G) -> Self {
+        let mut tables = vec![Multiples::<G>::default(); G::PART_BITS / WINDOW + 1];
+        for multiples in &mut tables {
+            progression(&base, &base, multiples);
+            base.double_assign(WINDOW);
+        }
+        Self(tables)
+    }
+
+    /// Constant time.
+    pub fn multiply(&self, scalar: &Scalar) -> G {
+        let parts = Zeroizing::new(split(scalar.to_words(), G::PARTS));
+        let mut sum = G::IDENTITY;
+        for &part in parts[..G::PARTS].iter().rev() {
+            sum = sum.endomorphism();
+            for (position, multiples) in self.0.iter().enumerate() {
+                accumulate_digit(&mut sum, multiples, signed_digit(part, position, WINDOW));
+            }
+        }
+        sum
+    }
+}
