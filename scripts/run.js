@@ -33,7 +33,10 @@ const tasks = {
   /** Arguments go to Vitest, and leave out the Rust tests. */
   test(args) {
     setUp()
-    if (args.length === 0) cargo(['test', '--quiet'])
+    if (args.length === 0) {
+      cargo(['test', '--quiet'])
+      cargo(['test', '--quiet', '--package', 'quorate-curve', '--features', 'integer'])
+    }
     runNode([tools.vitest, 'run', '--project', 'library', ...args])
   },
 
@@ -49,10 +52,12 @@ const tasks = {
 
   lint() {
     setUp()
-    const denyWarnings = ['--quiet', '--all-features', '--', '-D', 'warnings']
+    const clippy = (args, env) => cargo(['clippy', '--quiet', ...args, '--', '-D', 'warnings'], env)
     cargo(['fmt', '--all', '--check'])
-    cargo(['clippy', '--workspace', '--all-targets', ...denyWarnings])
-    for (const { args, env } of Object.keys(BUILDS).map(wasmTarget)) cargo(['clippy', ...args, ...denyWarnings], env)
+    // Some features replace code, so it takes both runs to see all of it.
+    clippy(['--workspace', '--all-targets'])
+    clippy(['--workspace', '--all-targets', '--all-features'])
+    for (const { args, env } of Object.keys(BUILDS).map(wasmTarget)) clippy([...args, '--all-features'], env)
     runNode([tools.tsc, '--noEmit'])
     runNode([tools.eslint, '--max-warnings', '0'])
     runNode([tools.prettier, '--check', '--log-level', 'warn', '.'])

@@ -39,7 +39,7 @@ function bindgen() {
   return program
 }
 
-/** Wraps the glue in a function, so that each instance has its own state and a worker can make one too. */
+/** Wraps the glue in a function, which is how it gets its `host` without importing anything. */
 function glueFactory(glue) {
   const names = [...glue.matchAll(/^export (?:function|class|const) (\w+)/gm)].map(([, name]) => name)
   return `export function bind(host) {\n${glue.replace(/^export /gm, '')}\nreturn { ${names.join(', ')} };\n}\n`

@@ -1,4 +1,4 @@
-// Makes an instance of a compiled module. It imports nothing, so that a worker can use it too.
+// The shape of what scripts/lib/wasm.js generates, and how to start it.
 
 /** What the wasm calls back into. */
 export interface Host {
@@ -6,7 +6,7 @@ export interface Host {
   error(code: string, message: string, deviceKeys: Uint8Array): unknown
 }
 
-/** Makes fresh glue for one instance. It refers to nothing outside itself but the platform's globals. */
+/** Makes wasm-bindgen's glue for one instance. */
 export type Bind<Bindings> = (host: Host) => Bindings & { __wbg_set_wasm(exports: WebAssembly.Exports): void }
 
 export interface WasmBuild<Bindings> {

@@ -1,6 +1,8 @@
+import { hex } from '@scure/base'
+
 import { QuorateError, type ErrorCode } from '../error.js'
 import { deviceIdsFromKeys } from './device-id.js'
-import { instantiate, type Bind, type Host, type Instance, type WasmBuild, type WasmModule } from './instantiate.js'
+import { instantiate, type Host, type Instance, type WasmBuild, type WasmModule } from './instantiate.js'
 import { fusesMultiplyAdd } from './probe.js'
 
 /** `fma` multiplies with relaxed SIMD's fused multiply-add. `integer` runs wherever WebAssembly has SIMD. */
@@ -13,10 +15,19 @@ export interface EngineOptions {
 
 export interface Engine<Bindings> extends Instance<Bindings> {
   readonly name: EngineName
-  /** With `bind`, what another thread needs to make an instance of its own. */
+  /** What a worker is sent, to make instances of its own. */
   readonly module: WebAssembly.Module
-  readonly bind: Bind<Bindings>
 }
+
+/** What every module exports. */
+interface CommonBindings {
+  knownAnswer(): Uint8Array
+}
+
+/** Three times the generator of G2, compressed. */
+const KNOWN_ANSWER =
+  '89380275bbc8e5dcea7dc4dd7e0550ff2ac480905396eda55062650f8d251c96eb480673937cc6d9d6a44aaa56ca66dc' +
+  '122915c824a0857e2ee414a3dccb23ae691ae54329781315a0c75df1c04d6d7a50a030fc866f09d516020ef82324afae'
 
 const host: Host = {
   error: (code, message, keys) => new QuorateError(code as ErrorCode, message, { devices: deviceIdsFromKeys(keys) }),
@@ -69,7 +80,20 @@ async function load<Bindings>(name: EngineName, { bind, wasm }: WasmBuild<Bindin
       { cause },
     )
   }
-  return { name, module, bind, ...(await instantiate(module, bind, host)) }
+  const instance = await instantiate(module, bind, host)
+  if (!givesKnownAnswer(instance.exports as CommonBindings)) {
+    throw unsupported(`The '${name}' engine computes a wrong answer on this runtime, so it cannot be used.`)
+  }
+  return { name, module, ...instance }
+}
+
+function givesKnownAnswer(bindings: CommonBindings): boolean {
+  try {
+    return hex.encode(bindings.knownAnswer()) === KNOWN_ANSWER
+  } catch {
+    // Unsound arithmetic may trap before it gets as far as an answer.
+    return false
+  }
 }
 
 function unsupported(message: string, options?: { cause: unknown }): QuorateError {

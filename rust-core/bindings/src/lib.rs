@@ -6,5 +6,6 @@ mod allocator;
 mod host;
 #[cfg(any(feature = "bls", feature = "device"))]
 pub mod jobs;
+mod known_answer;
 
 pub use host::{Result, Thrown, fresh_rng};
