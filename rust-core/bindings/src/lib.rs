@@ -3,6 +3,8 @@
 //! Each cargo feature selects the exports of one wasm module.
 
 mod allocator;
+#[cfg(feature = "bls")]
+mod bls;
 mod host;
 #[cfg(any(feature = "bls", feature = "device"))]
 pub mod jobs;

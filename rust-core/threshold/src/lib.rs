@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O or reads a clock: messages, time and randomness are arguments.
 
+pub mod bls;
 pub mod encoding;
 pub mod error;
 pub mod groups;

@@ -13,7 +13,7 @@ use zeroize::Zeroizing;
 
 pub use work::{Jobs, Offer, Step, Work, block_on, both};
 
-use crate::{Code, Result};
+use crate::{Code, Result, bls};
 
 /// A job or its result. Either may hold secrets.
 pub type Bytes = Zeroizing<Vec<u8>>;
@@ -23,6 +23,9 @@ pub type Bytes = Zeroizing<Vec<u8>>;
 pub enum Kind {
     #[cfg(test)]
     Reverse = 0,
+    DecodePoints = 1,
+    SumPoints = 2,
+    ScreenPartials = 3,
 }
 
 impl Kind {
@@ -41,6 +44,9 @@ pub fn run(job: &[u8]) -> Result<Bytes> {
     match job.split_first() {
         #[cfg(test)]
         Some((0, body)) => Ok(Zeroizing::new(body.iter().rev().copied().collect())),
+        Some((1, body)) => bls::run_decode(body),
+        Some((2, body)) => bls::run_sum(body),
+        Some((3, body)) => bls::run_screen(body),
         _ => Err(malformed()),
     }
 }

@@ -1,6 +1,14 @@
 //! Lagrange coefficients at zero: the weights that turn shares back into their secret.
 
+mod domain;
+mod fast;
+mod polynomial;
+
 use ff::{BatchInverter, PrimeField};
+
+pub use domain::Domain;
+pub use fast::Basis;
+pub(crate) use polynomial::MULTIPLY;
 
 /// The coefficients for shares taken at the integers `ids`, in quadratic time.
 ///
