@@ -1,9 +1,12 @@
 //! What the protocols need of a group, beyond the `group` crate's traits.
 
+use std::sync::LazyLock;
+
 use curve25519_dalek::traits::VartimeMultiscalarMul;
 use curve25519_dalek::{RistrettoPoint, Scalar};
 use ff::FromUniformBytes;
 use group::{Group, GroupEncoding};
+use quorate_curve::{CurveGroup, G1};
 use zeroize::Zeroize;
 
 use crate::transcript::Transcript;
@@ -34,5 +37,20 @@ impl ProofGroup for RistrettoPoint {
 impl CommitmentGroup for RistrettoPoint {
     fn blinding_base() -> Self {
         hash_to_ristretto(&Transcript::new("quorate/pedersen"))
+    }
+}
+
+impl ProofGroup for G1 {
+    fn weighted_sum_vartime(points: &[Self], weights: &[Self::Scalar]) -> Self {
+        Self::msm_vartime(&Self::normalize_many(points), weights)
+    }
+}
+
+impl CommitmentGroup for G1 {
+    fn blinding_base() -> Self {
+        static BASE: LazyLock<G1> = LazyLock::new(|| {
+            G1::hash_to_curve(b"", b"QUORATE-V1-PEDERSEN-BLS12381G1_XMD:SHA-256_SSWU_RO_")
+        });
+        *BASE
     }
 }

@@ -124,6 +124,10 @@ impl<G: CommitmentGroup> Commitment<G> {
         value.unwrap_or_else(G::identity)
     }
 
+    pub fn constant(&self) -> Self {
+        Self(self.0.iter().take(1).copied().collect())
+    }
+
     pub fn opens_to(&self, index: u32, share: &Share<G::Scalar>) -> bool {
         self.at(index) == share.commit(G::blinding_base())
     }

@@ -16,7 +16,7 @@ pub const MAX_HOLDERS: usize = 32;
 pub const MAX_MEMBERS: usize = 256;
 /// The most devices, present and former, that a group can have had.
 pub const MAX_DEVICES: usize = 4096;
-pub const MAX_NAME_BYTES: usize = 256;
+pub const MAX_NAME_BYTES: usize = 64;
 
 /// A ceremony's transcript grows with the keys and the square of the holders. This keeps it under 4 MiB.
 pub fn max_keys(holders: usize) -> usize {
@@ -72,6 +72,25 @@ pub struct Charter {
 impl Charter {
     pub fn member(&self, device: &DeviceId) -> Option<&Member> {
         self.members.iter().find(|member| member.id == *device)
+    }
+
+    pub(super) fn knows(&self, device: &DeviceId) -> bool {
+        self.member(device).is_some() || self.revoked.contains(device)
+    }
+
+    pub(super) fn admit(&mut self, member: &Member) {
+        match self.members.iter_mut().find(|old| old.id == member.id) {
+            Some(old) => *old = member.clone(),
+            None => self.members.push(member.clone()),
+        }
+        if member.role.may_encrypt() {
+            self.authors.insert(member.id);
+        }
+    }
+
+    pub(super) fn revoke(&mut self, device: &DeviceId) {
+        self.members.retain(|member| member.id != *device);
+        self.revoked.insert(*device);
     }
 
     pub fn roster(&self) -> Roster {
@@ -139,6 +158,11 @@ pub(super) fn check_name(name: &str) -> Result<()> {
         name.len() <= MAX_NAME_BYTES,
         LimitExceeded,
         "A name has at most {MAX_NAME_BYTES} bytes."
+    );
+    ensure!(
+        !name.contains(char::is_control),
+        InvalidInput,
+        "A name must have no control characters."
     );
     Ok(())
 }
@@ -211,6 +235,8 @@ impl Epoch {
         );
         for key in &keys {
             check_name(&key.name)?;
+            key.commitment
+                .check(key.scheme, charter.threshold as usize)?;
         }
         Ok(Self::assemble(head, charter, keys, bytes.to_vec()))
     }
