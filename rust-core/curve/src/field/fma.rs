@@ -261,13 +261,13 @@ pub fn reduce(wide: &Columns) -> Limbs {
             }
 
             let mut limbs = [lowest; LIMBS];
-            for j in 1..=LIMBS {
-                columns[j] = i64x2_add(columns[j], u64x2_shr(columns[j - 1], WIDTH as u32));
-                limbs[j - 1] = match j {
-                    LIMBS => f64x2_sub(columns[j], load(&LOW)),
-                    _ => f64x2_sub(low_bits(columns[j]), load(&DIGIT_OFFSET)),
-                };
+            let mut column = columns[0];
+            for j in 0..LIMBS - 1 {
+                column = i64x2_add(columns[j + 1], u64x2_shr(column, WIDTH as u32));
+                limbs[j] = f64x2_sub(low_bits(column), load(&DIGIT_OFFSET));
             }
+            let top = i64x2_add(columns[LIMBS], u64x2_shr(column, WIDTH as u32));
+            limbs[LIMBS - 1] = f64x2_sub(top, load(&LOW));
             limbs
         },
     )
