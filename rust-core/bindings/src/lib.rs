@@ -5,6 +5,8 @@
 mod allocator;
 #[cfg(feature = "bls")]
 mod bls;
+#[cfg(feature = "curve")]
+mod curve;
 mod host;
 #[cfg(any(feature = "bls", feature = "device"))]
 pub mod jobs;
