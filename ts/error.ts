@@ -8,6 +8,7 @@ export type ErrorCode =
   | 'INVALID_MESSAGE'
   | 'LIMIT_EXCEEDED'
   | 'NO_QUORUM'
+  | 'PENDING'
   | 'STALE'
   | 'STORAGE'
   | 'UNREACHABLE'

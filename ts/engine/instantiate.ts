@@ -4,6 +4,8 @@
 export interface Host {
   /** Makes the value that a failed export throws. `deviceKeys` is a view of wasm memory, valid during the call. */
   error(code: string, message: string, deviceKeys: Uint8Array): unknown
+  /** The id of a device's key. Workers are never asked for one. */
+  deviceId?(key: Uint8Array): string
 }
 
 /** Makes wasm-bindgen's glue for one instance. */

@@ -1,7 +1,7 @@
 import { hex } from '@scure/base'
 
 import { QuorateError, type ErrorCode } from '../error.js'
-import { deviceIdsFromKeys } from './device-id.js'
+import { deviceIdFromKey, deviceIdsFromKeys } from './device-id.js'
 import { instantiate, type Host, type Instance, type WasmBuild, type WasmModule } from './instantiate.js'
 import { fusesMultiplyAdd } from './probe.js'
 
@@ -31,6 +31,7 @@ const KNOWN_ANSWER =
 
 const host: Host = {
   error: (code, message, keys) => new QuorateError(code as ErrorCode, message, { devices: deviceIdsFromKeys(keys) }),
+  deviceId: deviceIdFromKey,
 }
 
 const engines = new WeakMap<WasmBuild<unknown>, Promise<Engine<unknown>>>()

@@ -11,6 +11,8 @@ export interface Link {
   onConnect(listener: (device: string) => void): () => void
   onDisconnect(listener: (device: string) => void): () => void
   isConnected(device: string): boolean
+  /** Dials a kept device now, if it is not connected, however long the wait between dials has grown. */
+  reach(device: string): void
   /** Whether this device joined an invitation of that one. */
   isInviter(device: string): boolean
   /** The name that a device gave when it paired with this one. */

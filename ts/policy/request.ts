@@ -1,3 +1,5 @@
+import type { ChangeItem, ChangeOperation } from '../membership/types.js'
+
 export type EncryptionScheme = 'dise' | 'key-tree' | 'atse'
 
 /** A ciphertext or batch to be made or opened. The key that a holder helps derive is bound to all of it. */
@@ -43,7 +45,13 @@ export interface SignRequest extends RequestBase {
   readonly items: readonly MessageItem[]
 }
 
-export type ApprovalRequest = CiphertextRequest | SignRequest
+/** A change to a group. Approving a `remove` item revokes that device on this one, at once and for good. */
+export interface ChangeRequest extends RequestBase {
+  readonly operation: ChangeOperation
+  readonly items: readonly ChangeItem[]
+}
+
+export type ApprovalRequest = CiphertextRequest | SignRequest | ChangeRequest
 
 /** How a holder decides. Only `true` approves; anything else, a throw included, refuses. */
 export type Approve = (request: ApprovalRequest) => boolean | Promise<boolean>

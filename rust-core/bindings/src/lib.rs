@@ -8,8 +8,12 @@ mod bls;
 #[cfg(feature = "curve")]
 mod curve;
 mod host;
+#[cfg(feature = "device")]
+mod identity;
 #[cfg(any(feature = "bls", feature = "device"))]
 pub mod jobs;
 mod known_answer;
+#[cfg(feature = "device")]
+mod membership;
 
 pub use host::{Result, Thrown, fresh_rng};

@@ -82,7 +82,7 @@ impl Change {
         }
     }
 
-    pub(super) fn new_keys(&self) -> Vec<NewKey> {
+    pub fn new_keys(&self) -> Vec<NewKey> {
         match self {
             Self::Found(keys) => keys.clone(),
             Self::AddKey(key) => vec![key.clone()],

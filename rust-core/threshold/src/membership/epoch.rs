@@ -37,6 +37,21 @@ pub enum Role {
 }
 
 impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Holder => "holder",
+            Self::Writer => "writer",
+            Self::Reader => "reader",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Result<Self> {
+        let role = [Self::Holder, Self::Writer, Self::Reader]
+            .into_iter()
+            .find(|role| role.name() == name);
+        role.ok_or_else(|| Code::InvalidInput.because("A role is 'holder', 'writer' or 'reader'."))
+    }
+
     pub fn may_encrypt(self) -> bool {
         self != Self::Reader
     }

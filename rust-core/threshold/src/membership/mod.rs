@@ -121,6 +121,13 @@ pub struct Step {
     pub outputs: Vec<Output>,
 }
 
+/// A group's plan, and the proposal that starts its ceremony.
+pub struct Founding {
+    pub membership: Membership,
+    pub change: Change,
+    pub secrets: Vec<KeyShare>,
+}
+
 /// One device's state in one group.
 #[derive(Clone)]
 pub struct Membership {
@@ -130,14 +137,14 @@ pub struct Membership {
 }
 
 impl Membership {
-    /// Plans a group with new keys. Handling the returned input starts the ceremony.
+    /// Plans a group with new keys.
     pub fn found(
         key: &DeviceKey,
         threshold: u32,
         members: &[Member],
         keys: Vec<NewKey>,
         rng: &mut Rng,
-    ) -> Result<(Self, Input<'static>)> {
+    ) -> Result<Founding> {
         let charter = Charter {
             threshold,
             members: Vec::new(),
@@ -146,11 +153,12 @@ impl Membership {
             recovery: None,
             restored: false,
         };
-        let input = Input::Propose {
+        let membership = Self::plan(key, charter, members, rng)?;
+        Ok(Founding {
+            membership,
             change: Change::Found(keys),
             secrets: Vec::new(),
-        };
-        Ok((Self::plan(key, charter, members, rng)?, input))
+        })
     }
 
     /// Plans a new group for the keys of a backup, which are whole on this device until they are dealt.
@@ -160,7 +168,7 @@ impl Membership {
         members: &[Member],
         backup: &Backup,
         rng: &mut Rng,
-    ) -> Result<(Self, Input<'static>)> {
+    ) -> Result<Founding> {
         let mut membership = Self::plan(
             key,
             Charter {
@@ -173,13 +181,11 @@ impl Membership {
         Arc::make_mut(&mut membership.state).backed_up =
             backup.epoch.keys().iter().map(|key| key.id).collect();
         let (keys, secrets) = backup.assemble_keys()?;
-        Ok((
+        Ok(Founding {
             membership,
-            Input::Propose {
-                change: Change::Found(keys),
-                secrets,
-            },
-        ))
+            change: Change::Found(keys),
+            secrets,
+        })
     }
 
     fn plan(

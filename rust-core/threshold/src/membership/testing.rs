@@ -7,7 +7,9 @@ use std::sync::Arc;
 use rand_core::SeedableRng;
 
 use super::epoch::Roster;
-use super::{Change, Input, Member, Membership, Millis, NewKey, Outcome, Output, Prompt, Role};
+use super::{
+    Change, Founding, Input, Member, Membership, Millis, NewKey, Outcome, Output, Prompt, Role,
+};
 use crate::identity::{DeviceId, DeviceKey};
 use crate::keys::{DEFAULT_NAME, Scheme};
 use crate::{Result, Rng};
@@ -129,15 +131,24 @@ impl Network {
             .iter()
             .map(|scheme| NewKey::generated(*scheme, DEFAULT_NAME))
             .collect();
-        let (membership, input) = Membership::found(
+        let founding = Membership::found(
             &self.nodes[0].key,
             threshold as u32,
             &members,
             keys,
             &mut self.rng,
         )?;
-        self.nodes[0].membership = Some(membership);
-        self.input(0, input)
+        self.start(0, founding)
+    }
+
+    pub fn start(&mut self, device: usize, founding: Founding) -> Result<()> {
+        let Founding {
+            membership,
+            change,
+            secrets,
+        } = founding;
+        self.nodes[device].membership = Some(membership);
+        self.input(device, Input::Propose { change, secrets })
     }
 
     pub fn at(&self, device: usize) -> &Membership {
