@@ -37,7 +37,7 @@ async function newLog(options) {
 
 /** An export of six entries in three segments. */
 async function sampleExport() {
-  const { log } = await newLog()
+  const { log } = await newLog({ maxBytes })
   for (let index = 0; index < 6; index++) log.record(request(`${index}`.repeat(17_000)), 'answered')
   return log.export()
 }

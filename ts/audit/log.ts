@@ -29,6 +29,8 @@ interface Segment {
 
 const PREFIX = 'audit/'
 const SEGMENT_BYTES = 32 * 1024
+/** Entries are dropped a segment at a time, so none may be much of the log. */
+const MIN_SEGMENTS = 32
 const DEFAULT_MAX_BYTES = 16 * 2 ** 20
 const MIN_MAX_BYTES = 2 ** 20
 /** The export has to fit in one string. */
@@ -45,6 +47,8 @@ export class AuditLog {
   readonly #unwritten = new Set<Segment>()
   #tail: Segment = { offset: 0, previous: format.FIRST_HASH, lines: '', hash: format.FIRST_HASH }
   #end = 0
+  /** Where the log ended when the latest write began. */
+  #flushedEnd = 0
   #nextIndex = 0
   #timer: ReturnType<typeof setTimeout> | undefined
   #last: Promise<unknown> = Promise.resolve()
@@ -66,7 +70,7 @@ export class AuditLog {
     if (this.#closed) return
     const line = entryLine(this.#nextIndex, request, outcome, reason)
     this.#nextIndex++
-    if (this.#end - this.#tail.offset >= SEGMENT_BYTES) this.#startSegment()
+    if (this.#tailIsFull()) this.#startSegment()
     this.#tail.lines += line
     this.#tail.hash = format.nextHash(this.#tail.hash, line)
     this.#end += utf8ToBytes(line).length
@@ -124,7 +128,7 @@ export class AuditLog {
       if (error instanceof QuorateError && error.code === 'UNSUPPORTED_VERSION') throw error
       throw damagedError(`${PREFIX}${offset}, the end of the audit log, does not verify`)
     }
-    this.#end = offset + utf8ToBytes(this.#tail.lines).length
+    this.#end = this.#flushedEnd = offset + utf8ToBytes(this.#tail.lines).length
     await this.#dropOldest(this.#end)
   }
 
@@ -132,6 +136,12 @@ export class AuditLog {
     const bytes = await this.#options.store.get(PREFIX + offset)
     if (!bytes) throw damagedError(`${PREFIX}${offset} is missing`)
     return splitLines(new TextDecoder().decode(bytes))
+  }
+
+  /** A burst goes into one larger segment, since every write waits for the disk. */
+  #tailIsFull(): boolean {
+    const { offset } = this.#tail
+    return this.#flushedEnd - offset >= SEGMENT_BYTES || this.#end - offset >= this.#maxBytes / MIN_SEGMENTS
   }
 
   #startSegment(): void {
@@ -149,7 +159,7 @@ export class AuditLog {
     this.#timer = undefined
     const { store, device, sign } = this.#options
     // Copies, because entries keep arriving during the writes.
-    const end = this.#end
+    const end = (this.#flushedEnd = this.#end)
     const segments = [...this.#unwritten].map((segment) => ({ segment, ...segment }))
     for (const { segment, offset, previous, lines, hash } of segments) {
       const seal = format.toLine({ hash, signature: bytesToHex(await sign(format.sealStatement(hash))) })
