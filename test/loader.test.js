@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process'
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 
@@ -8,6 +9,7 @@ import { afterEach, describe, expect, it, vi } from 'vitest'
 import wasm from '../ts/engine/generated/bls/index.js'
 import { loadEngine } from '../ts/engine/load.js'
 import { fusesMultiplyAdd } from '../ts/engine/probe.js'
+import { unpack } from '../ts/engine/unpack.js'
 import { failure } from './helpers/failure.js'
 
 const builds = fusesMultiplyAdd() ? ['fma', 'integer'] : ['integer']
@@ -73,6 +75,11 @@ describe('the loader', () => {
   it('names the policy that compiling needs', async () => {
     vi.spyOn(WebAssembly, 'compile').mockRejectedValue(new WebAssembly.CompileError('Refused to compile'))
     await expect(loadEngine(unloaded())).rejects.toEqual(failure('UNSUPPORTED_PLATFORM', /wasm-unsafe-eval/))
+  })
+
+  it.each(['fma', 'integer'])('unpacks the %s build to the bytes that were compiled', async (build) => {
+    const compiled = readFileSync(join(import.meta.dirname, `../ts/engine/generated/bls/.${build}.wasm`))
+    expect(compiled.equals(await unpack(wasm[build]))).toBe(true)
   })
 
   it("unpacks a module with a browser's means alone", async () => {

@@ -1,6 +1,9 @@
-/** The wasm modules. Each is the bindings crate with the cargo feature of that name. */
+/**
+ * The wasm modules. Each is the bindings crate with the cargo feature of that name. `compactCrates` are optimized for
+ * size in that module, which suits a crate whose hot loops lie in another.
+ */
 export const MODULES = {
-  bls: { shipped: true },
+  bls: { shipped: true, compactCrates: ['quorate-threshold'] },
   device: { shipped: true },
   curve: { shipped: false },
 }

@@ -1,10 +1,10 @@
-// Turns the bindings crate into ts/engine/generated/MODULE/: for each build the glue and the inlined wasm.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+// Turns the bindings crate into ts/engine/generated/MODULE/: the glue for each build, and both builds inlined.
+import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 
-import { BUILDS } from './modules.js'
+import { BUILDS, MODULES } from './modules.js'
 import { fingerprint, outputOf, root, runStep, rustCore, unlessFresh, userCache } from './project.js'
 import { cargo, rustEnv, WASM_TARGET } from './rust.js'
 
@@ -45,54 +45,62 @@ function glueFactory(glue) {
   return `export function bind(host) {\n${glue.replace(/^export /gm, '')}\nreturn { ${names.join(', ')} };\n}\n`
 }
 
-function writeBuild(directory, build, glue, wasm) {
-  writeFileSync(join(directory, `${build}.glue.js`), glueFactory(glue))
-  writeFileSync(join(directory, `${build}.wasm.js`), `export const wasm = '${wasm.toString('base64')}'\n`)
-}
+/** Base64 of plain wasm compresses badly, so it is compressed first. */
+const packed = (path) => gzipSync(readFileSync(path), { level: 9 }).toString('base64')
 
+const INDEX = `import { bind as fma } from './fma.glue.js'
+import { bind as integer } from './integer.glue.js'
+import { fmaWasm, integerPatch } from './wasm.js'
+
+export default { fma: { bind: fma, wasm: fmaWasm }, integer: { bind: integer, wasm: fmaWasm, patch: integerPatch } }
+`
+
+const INDEX_TYPES = `import type { WasmModule } from '../../instantiate.js'
+
+export type * from './bindings.js'
+export type Bindings = typeof import('./bindings.js')
+declare const wasmModule: WasmModule<Bindings>
+export default wasmModule
+`
+
+/** The builds differ only in their field arithmetic, so as a patch the second takes a third of the room. */
 function writeIndex(directory) {
-  const builds = Object.keys(BUILDS)
-  const imports = builds.flatMap((build) => [
-    `import { bind as ${build}Bind } from './${build}.glue.js'`,
-    `import { wasm as ${build}Wasm } from './${build}.wasm.js'`,
-  ])
-  const fields = builds.map((build) => `${build}: { bind: ${build}Bind, wasm: ${build}Wasm }`)
-  writeFileSync(join(directory, 'index.js'), `${imports.join('\n')}\nexport default { ${fields.join(', ')} }\n`)
-  const types = [
-    "import type { WasmModule } from '../../instantiate.js'",
-    "export type * from './bindings.js'",
-    "export type Bindings = typeof import('./bindings.js')",
-    'declare const wasmModule: WasmModule<Bindings>',
-    'export default wasmModule',
-  ]
-  writeFileSync(join(directory, 'index.d.ts'), types.join('\n') + '\n')
-  // The index imports both builds, though only one may have been asked for.
-  for (const build of builds) {
-    if (!existsSync(join(directory, `${build}.wasm.js`))) writeBuild(directory, build, '', Buffer.alloc(0))
+  const path = (name) => join(directory, name)
+  // The index has both builds, though only one may have been asked for.
+  for (const build of Object.keys(BUILDS).filter((build) => !existsSync(path(`.${build}.wasm`)))) {
+    writeFileSync(path(`.${build}.wasm`), '')
+    writeFileSync(path(`${build}.glue.js`), glueFactory(''))
   }
+  const [base, patch] = [path('.fma.wasm'), path('.integer.patch')]
+  runStep(bindgen(), ['patch', base, path('.integer.wasm'), patch])
+  const source = `export const fmaWasm = '${packed(base)}'\nexport const integerPatch = '${packed(patch)}'\n`
+  writeFileSync(path('wasm.js'), source)
+  writeFileSync(path('index.js'), INDEX)
+  writeFileSync(path('index.d.ts'), INDEX_TYPES)
 }
 
 /** `quick` skips LTO and keeps debug assertions. `names` keeps function names, for profiles and stack traces. */
 export function buildWasm(module, build, { quick = false, names = quick } = {}) {
   const directory = join(generated, module)
-  const inputs = fingerprint(['rust-core', 'scripts/lib/wasm.js'], {
+  const inputs = fingerprint(['rust-core', 'scripts/lib/modules.js', 'scripts/lib/wasm.js'], {
     skipped: ['target', 'tests', 'examples', 'proptest-regressions'],
-    settings: [BUILDS[build], quick, names],
+    settings: [quick, names],
   })
   unlessFresh(join(directory, `.${build}-stamp`), inputs, () => {
     console.error(`Building the ${module} module (${build})`)
     const profile = quick ? 'quick' : 'release'
     const target = wasmTarget(build)
-    cargo(['build', '--quiet', ...target.args, '--profile', profile, '--features', module], target.env)
+    const { compactCrates = [] } = MODULES[module]
+    const compact = compactCrates.map((name) => `--config=profile.release.package.${name}.opt-level="z"`)
+    cargo(['build', '--quiet', ...target.args, ...compact, '--profile', profile, '--features', module], target.env)
 
     const compiled = join(target.directory, WASM_TARGET, profile, 'quorate_bindings.wasm')
     const bound = join(target.directory, 'glue', module)
-    runStep(bindgen(), [compiled, bound, names ? 'keep-names' : 'strip-names'])
+    runStep(bindgen(), ['glue', compiled, bound, names ? 'keep-names' : 'strip-names'])
 
-    // Base64 of plain wasm compresses badly, so it is compressed first.
-    const wasm = gzipSync(readFileSync(join(bound, 'glue_bg.wasm')), { level: 9 })
     mkdirSync(directory, { recursive: true })
-    writeBuild(directory, build, readFileSync(join(bound, 'glue_bg.js'), 'utf8'), wasm)
+    copyFileSync(join(bound, 'glue_bg.wasm'), join(directory, `.${build}.wasm`))
+    writeFileSync(join(directory, `${build}.glue.js`), glueFactory(readFileSync(join(bound, 'glue_bg.js'), 'utf8')))
     writeFileSync(join(directory, 'bindings.d.ts'), readFileSync(join(bound, 'glue.d.ts'), 'utf8') + '\nexport {}\n')
     writeIndex(directory)
   })

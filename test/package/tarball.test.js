@@ -2,12 +2,14 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { homedir, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { gunzipSync } from 'node:zlib'
+import { gzipSync } from 'node:zlib'
 
+import { build as bundle } from 'esbuild'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 
-import { BUILDS, SHIPPED_MODULES } from '../../scripts/lib/modules.js'
+import { SHIPPED_MODULES } from '../../scripts/lib/modules.js'
 import { root } from '../../scripts/lib/project.js'
+import { unpack } from '../../ts/engine/unpack.js'
 import { compileExample, installOldestNode, newProject, npm, runExample, withoutRust } from './consumer.js'
 
 describe('the packed tarball, installed with no Rust', () => {
@@ -33,12 +35,21 @@ describe('the packed tarball, installed with no Rust', () => {
     const generated = join(installed, 'dist/engine/generated')
     expect(readdirSync(generated)).toEqual(SHIPPED_MODULES.toSorted())
     for (const module of SHIPPED_MODULES) {
-      for (const build of Object.keys(BUILDS)) {
-        const { wasm } = await import(pathToFileURL(join(generated, module, `${build}.wasm.js`)))
-        const text = gunzipSync(Buffer.from(wasm, 'base64')).toString('latin1')
+      const { default: builds } = await import(pathToFileURL(join(generated, module, 'index.js')))
+      for (const build of Object.values(builds)) {
+        const text = Buffer.from(await unpack(build)).toString('latin1')
         expect([root, homedir() + '/'].filter((path) => text.includes(path))).toEqual([])
       }
     }
+  })
+
+  it.each([
+    ['quorate/bls', 200_000],
+    ['quorate', 500_000],
+  ])('bundles %s for a browser in %i gzipped bytes', async (entry, limit) => {
+    const stdin = { contents: `export * from '${entry}'`, resolveDir: project }
+    const { outputFiles } = await bundle({ stdin, bundle: true, minify: true, format: 'esm', write: false })
+    expect(gzipSync(outputFiles[0].contents).length).toBeLessThanOrEqual(limit)
   })
 
   it('holds both licences', () => {

@@ -13,8 +13,10 @@ export type Bind<Bindings> = (host: Host) => Bindings & { __wbg_set_wasm(exports
 
 export interface WasmBuild<Bindings> {
   readonly bind: Bind<Bindings>
-  /** Base64 of the gzipped module. */
+  /** Base64 of a gzipped module. */
   readonly wasm: string
+  /** Likewise packed. It turns that module into this build. */
+  readonly patch?: string
 }
 
 /** The default export of generated/MODULE/index.js. */

@@ -4,6 +4,7 @@ import { QuorateError, type ErrorCode } from '../error.js'
 import { deviceIdFromKey, deviceIdsFromKeys } from './device-id.js'
 import { instantiate, type Host, type Instance, type WasmBuild, type WasmModule } from './instantiate.js'
 import { fusesMultiplyAdd } from './probe.js'
+import { unpack } from './unpack.js'
 
 /** `fma` multiplies with relaxed SIMD's fused multiply-add. `integer` runs wherever WebAssembly has SIMD. */
 export type EngineName = 'fma' | 'integer'
@@ -63,7 +64,7 @@ function loadOnce<Bindings>(name: EngineName, build: WasmBuild<Bindings>): Promi
   return engines.get(build) as Promise<Engine<Bindings>>
 }
 
-async function load<Bindings>(name: EngineName, { bind, wasm }: WasmBuild<Bindings>): Promise<Engine<Bindings>> {
+async function load<Bindings>(name: EngineName, build: WasmBuild<Bindings>): Promise<Engine<Bindings>> {
   if (typeof WebAssembly === 'undefined') {
     throw unsupported('Quorate needs WebAssembly, which is missing or turned off here, as in Lockdown Mode.')
   }
@@ -72,7 +73,7 @@ async function load<Bindings>(name: EngineName, { bind, wasm }: WasmBuild<Bindin
     if (name === 'fma' && !fusesMultiplyAdd()) {
       throw unsupported("The 'fma' engine needs a fused multiply-add, which this runtime or CPU lacks. Use 'integer'.")
     }
-    module = await WebAssembly.compile(await unpack(wasm))
+    module = await WebAssembly.compile(await unpack(build))
   } catch (cause) {
     if (cause instanceof QuorateError) throw cause
     throw unsupported(
@@ -81,7 +82,7 @@ async function load<Bindings>(name: EngineName, { bind, wasm }: WasmBuild<Bindin
       { cause },
     )
   }
-  const instance = await instantiate(module, bind, host)
+  const instance = await instantiate(module, build.bind, host)
   if (!givesKnownAnswer(instance.exports as CommonBindings)) {
     throw unsupported(`The '${name}' engine computes a wrong answer on this runtime, so it cannot be used.`)
   }
@@ -99,16 +100,4 @@ function givesKnownAnswer(bindings: CommonBindings): boolean {
 
 function unsupported(message: string, options?: { cause: unknown }): QuorateError {
   return new QuorateError('UNSUPPORTED_PLATFORM', message, options)
-}
-
-async function unpack(base64: string): Promise<Uint8Array<ArrayBuffer>> {
-  // Node takes longer to load its web streams than to do all the rest.
-  const zlib = globalThis.process?.getBuiltinModule?.('node:zlib')
-  if (zlib) return zlib.gunzipSync(globalThis.Buffer.from(base64, 'base64'), { chunkSize: 1 << 20 })
-
-  const text = atob(base64)
-  const gzip = new Uint8Array(text.length)
-  for (let at = 0; at < text.length; at++) gzip[at] = text.charCodeAt(at)
-  const wasm = new Blob([gzip]).stream().pipeThrough(new DecompressionStream('gzip'))
-  return new Uint8Array(await new Response(wasm).arrayBuffer())
 }
