@@ -1,4 +1,5 @@
 // The npm scripts. Each installs and builds what it needs first, and skips what is up to date.
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 
 import { buildDist, buildModules } from './lib/build.js'
@@ -69,9 +70,11 @@ const tasks = {
     runNode([tools.prettier, '--write', '--log-level', 'warn', '.'])
   },
 
-  /** npm runs this once it has installed the packages: in a clone, for a git dependency, and before packing. */
+  /** npm runs this after installing in a clone or for a git dependency, and before packing. */
   prepare() {
     if (process.env.QUORATE_INSTALLING) return
+    // Packing a fresh clone installs nothing first.
+    if (!existsSync(tools.tsc)) installPackages()
     buildModules(SHIPPED_MODULES)
     buildDist()
   },
