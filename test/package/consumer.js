@@ -78,8 +78,21 @@ export async function compileExample(project) {
   await run(process.execPath, [tools.tsc], project)
 }
 
+/** It loads a native addon, which can work on one Node and crash another. */
+const STORAGE_ROUND_TRIP = `
+  import { fileStorage } from 'quorate/node'
+  const storage = fileStorage('storage-' + process.version)
+  const first = await storage.open()
+  await first.set('name', Uint8Array.of(7))
+  const refusal = await storage.open().catch(({ code }) => code)
+  await first.close()
+  const second = await storage.open()
+  console.log(refusal, String(await second.get('name')))
+  await second.close()`
+
 /** The example must print something, and exit by itself. */
 export async function runExample(project, node, env) {
   await run(node, ['entries.js'], project, env)
+  expect(await run(node, ['--input-type=module', '-e', STORAGE_ROUND_TRIP], project, env)).toBe('STORAGE 7\n')
   expect(await run(node, ['example.js'], project, env)).not.toBe('')
 }
