@@ -28,20 +28,34 @@ impl Domain {
 
     /// `None` unless `size` is a power of two up to `MAX_SIZE`.
     pub fn new(size: usize) -> Option<Self> {
+        let mut domain = Self::unprepared(size)?;
+        domain.prepare(size / 2);
+        Some(domain)
+    }
+
+    /// `new` in slices. The domain cannot transform until `prepare` has reached `size / 2`.
+    pub fn unprepared(size: usize) -> Option<Self> {
         let root = root_of_unity(size).filter(|_| size <= Self::MAX_SIZE)?;
         let mut twiddles = Vec::with_capacity(size / 2);
         twiddles.push(Scalar::ONE);
-        while twiddles.len() < size / 2 {
-            let step = root_of_unity(4 * twiddles.len())?;
-            for i in 0..twiddles.len() {
-                twiddles.push(twiddles[i] * step);
-            }
-        }
         Some(Self {
             size,
             root,
             twiddles,
         })
+    }
+
+    /// Fills the table up to its first `count` entries.
+    pub fn prepare(&mut self, count: usize) {
+        let count = count.min(self.size / 2);
+        while self.twiddles.len() < count {
+            let half: usize = 1 << self.twiddles.len().ilog2();
+            let step =
+                ((4 * half).ilog2()..self.size.ilog2()).fold(self.root, |root, _| root.square());
+            for i in self.twiddles.len()..count.min(2 * half) {
+                self.twiddles.push(self.twiddles[i - half] * step);
+            }
+        }
     }
 
     pub fn size(&self) -> usize {
