@@ -65,7 +65,7 @@ impl Domain {
 
         if let Self::Roots { log_order } = self {
             let order = 1 << log_order;
-            let transforms = Transforms::new(jobs, order);
+            let transforms = Transforms::new(jobs, order).await;
             let values = Zeroizing::new(transforms.forward(&terms, order).await);
             let share = |i| values[Transforms::position(i, order)];
             return Zeroizing::new((0..size as u32).map(share).collect());
@@ -81,7 +81,7 @@ impl Domain {
         for i in (0..size).rev() {
             inverses[i] = inverses[i + 1] * Scalar::from(i as u64 + 1);
         }
-        let transforms = Transforms::new(jobs, (threshold + size).next_power_of_two());
+        let transforms = Transforms::new(jobs, (threshold + size).next_power_of_two()).await;
         let sums = Zeroizing::new(transforms.multiply(&terms, &inverses).await);
         Zeroizing::new((1..=size).map(|i| sums[i] * factorials[i]).collect())
     }

@@ -8,7 +8,7 @@
 use ff::{BatchInverter, Field};
 use quorate_curve::Scalar;
 
-use super::polynomial::{MULTIPLY, Transforms, tabulate};
+use super::polynomial::{MULTIPLY, Monic, Transforms, tabulate};
 use super::{Domain, at_zero_from_points};
 use crate::jobs::Jobs;
 
@@ -45,8 +45,8 @@ impl Basis {
         let log = f64::from(count.max(1).ilog2());
         let multiplications = match domain.transform_size(count) {
             _ if count <= FEW => count as f64,
-            Some(_) => 0.75 * log * log + 2.0 * log,
-            None => 2.0 * log * log + 12.0 * log,
+            Some(_) => 0.5 * log * log + 5.0 * log,
+            None => 1.75 * log * log + 16.0 * log,
         };
         count as f64 * multiplications * MULTIPLY
     }
@@ -59,19 +59,32 @@ async fn coefficients(jobs: &Jobs, domain: Domain, ids: &[u32], points: &[Scalar
     let count = points.len();
     let roots = domain.transform_size(count);
     let largest = roots.unwrap_or(2 * count.next_power_of_two());
-    let transforms = &Transforms::new(jobs, largest);
+    let transforms = &Transforms::new(jobs, largest).await;
 
-    let leaf = |i: usize| vanishing(&points[i * LEAF..count.min((i + 1) * LEAF)]);
+    let leaf = |i: usize| Monic {
+        terms: vanishing(&points[i * LEAF..count.min((i + 1) * LEAF)]),
+        values: Vec::new(),
+    };
     let leaf_cost = (LEAF * LEAF / 2) as f64 * MULTIPLY;
-    let mut level = tabulate(jobs, count.div_ceil(LEAF), leaf_cost, leaf).await;
+    let mut nodes = tabulate(jobs, count.div_ceil(LEAF), leaf_cost, leaf).await;
     let mut lower_levels = Vec::new();
-    while level.len() > 1 {
-        let parents = multiply_pairs(transforms, &level).await;
-        let children = std::mem::replace(&mut level, parents);
-        // Only the remainder tree comes back down.
-        lower_levels.extend(roots.is_none().then_some(children));
+    while nodes.len() > 1 {
+        let mut level = Level::new();
+        let mut children = std::mem::take(&mut nodes).into_iter();
+        while let Some(left) = children.next() {
+            let right = children.next();
+            nodes.push(match &right {
+                Some(right) => transforms.multiply_monic(&left, right).await,
+                None => left.clone(),
+            });
+            // Only the remainder tree comes back down.
+            if roots.is_none() {
+                level.extend([left].into_iter().chain(right).map(|child| child.terms));
+            }
+        }
+        lower_levels.push(level);
     }
-    let product = &level[0];
+    let product = &nodes[0].terms;
     let slope = |i: usize| product[i + 1] * Scalar::from(i as u64 + 1);
     let derivative = tabulate(jobs, count, 2.0 * MULTIPLY, slope).await;
 
@@ -106,17 +119,6 @@ fn vanishing(points: &[Scalar]) -> Vec<Scalar> {
         }
     }
     product
-}
-
-async fn multiply_pairs(transforms: &Transforms<'_>, level: &Level) -> Level {
-    let mut parents = Vec::with_capacity(level.len().div_ceil(2));
-    for pair in level.chunks(2) {
-        parents.push(match pair {
-            [left, right] => transforms.multiply_monic(left, right).await,
-            _ => pair[0].clone(),
-        });
-    }
-    parents
 }
 
 /// The quotient of `f x^d` by a monic `divisor` of degree d, where `f` has d coefficients. These

@@ -27,17 +27,27 @@ pub async fn tabulate<T>(
     items
 }
 
+/// A monic polynomial of degree one or more.
+#[derive(Clone)]
+pub struct Monic {
+    pub terms: Vec<Scalar>,
+    /// The values that it was interpolated from, if any. They are half of what its next product needs.
+    pub values: Vec<Scalar>,
+}
+
 pub struct Transforms<'a> {
     pub jobs: &'a Jobs,
-    blocks: ntt::Domain,
+    domain: ntt::Domain,
 }
 
 impl<'a> Transforms<'a> {
-    /// For sizes that are powers of two, up to `largest`.
-    pub fn new(jobs: &'a Jobs, largest: usize) -> Self {
-        let blocks =
-            ntt::Domain::new(largest.min(BLOCK)).expect("the size is a small power of two");
-        Self { jobs, blocks }
+    /// For sizes that are powers of two, from 2 up to `largest`.
+    pub async fn new(jobs: &'a Jobs, largest: usize) -> Self {
+        let mut domain =
+            ntt::Domain::unprepared(largest).expect("the limit on shares bounds the size");
+        jobs.slice(largest / 2, MULTIPLY, |range| domain.prepare(range.end))
+            .await;
+        Self { jobs, domain }
     }
 
     /// Where a transform of this size puts the value at the `power`th power of its root.
@@ -46,79 +56,65 @@ impl<'a> Transforms<'a> {
     }
 
     /// The values at the roots of unity of order `size`, which is at least the number of terms.
-    ///
-    /// A long transform first splits the residue modulo x^2n - t^2 into those modulo x^n - t and
-    /// x^n + t, down to blocks. Substituting sx for x turns a block's modulus into x^BLOCK - 1.
     pub async fn forward(&self, terms: &[Scalar], size: usize) -> Vec<Scalar> {
         let term = |i| terms.get(i).copied().unwrap_or(Scalar::ZERO);
         let mut values = tabulate(self.jobs, size, MULTIPLY / 4.0, term).await;
-        let shifts = block_shifts(size, false);
-        for log_half in (BLOCK.ilog2()..size.ilog2()).rev() {
-            self.butterflies(&mut values, log_half, &shifts, |a, b, t| {
-                let twisted = *b * t;
-                (*a, *b) = (*a + twisted, *a - twisted);
-            })
-            .await;
-        }
-        for (i, block) in values.chunks_mut(BLOCK).enumerate() {
-            if i > 0 {
-                scale_by_powers(block, Scalar::ONE, &shifts[i]);
-            }
-            self.blocks.forward_to_bit_reversed(block);
-            self.jobs.spend(block_cost(block.len())).await;
-        }
+        self.transform(&mut values, 0, true).await;
         values
     }
 
-    /// Undoes [`Self::forward`].
-    async fn inverse(&self, values: &mut [Scalar]) {
-        let size = values.len();
-        let shifts = block_shifts(size, true);
-        let outer_levels = BLOCK.ilog2()..size.ilog2();
-        let scale: Scalar = outer_levels.clone().map(|_| Scalar::TWO_INV).product();
-        for (i, block) in values.chunks_mut(BLOCK).enumerate() {
-            self.blocks.inverse_from_bit_reversed(block);
-            if size > BLOCK {
-                scale_by_powers(block, scale, &shifts[i]);
-            }
-            self.jobs.spend(block_cost(block.len())).await;
-        }
-        for log_half in outer_levels {
-            let merge =
-                |a: &mut Scalar, b: &mut Scalar, t: &Scalar| (*a, *b) = (*a + *b, (*a - *b) * t);
-            self.butterflies(values, log_half, &shifts, merge).await;
-        }
+    /// Multiplies values pointwise, in place.
+    async fn pointwise(&self, product: &mut [Scalar], factor: &[Scalar]) {
+        let each = |range: Range<usize>| range.for_each(|i| product[i] *= factor[i]);
+        self.jobs.slice(factor.len(), MULTIPLY, each).await;
     }
 
-    /// One outer level of a transform, whose residues have halves of `2^log_half` terms.
-    async fn butterflies(
-        &self,
-        values: &mut [Scalar],
-        log_half: u32,
-        shifts: &[Scalar],
-        butterfly: impl Fn(&mut Scalar, &mut Scalar, &Scalar),
-    ) {
-        let half = 1 << log_half;
-        for (residue, shift) in values
-            .chunks_mut(2 * half)
-            .zip(shifts.iter().step_by(2 * half / BLOCK))
-        {
-            let twiddle = (0..log_half).fold(*shift, |power, _| power.square());
-            let (low, high) = residue.split_at_mut(half);
-            let mut each = |i: usize| butterfly(&mut low[i], &mut high[i], &twiddle);
-            self.jobs
-                .slice(half, MULTIPLY, |range| range.for_each(&mut each))
-                .await;
+    /// Undoes [`Self::forward`].
+    async fn inverse(&self, values: &[Scalar]) -> Vec<Scalar> {
+        let scale: Scalar = (0..values.len().ilog2()).map(|_| Scalar::TWO_INV).product();
+        // With room for the leading term of a monic polynomial.
+        let mut terms = Vec::with_capacity(values.len() + 1);
+        let each =
+            |range: Range<usize>| terms.extend(values[range].iter().map(|value| *value * scale));
+        self.jobs.slice(values.len(), MULTIPLY, each).await;
+        self.transform(&mut terms, 0, false).await;
+        terms
+    }
+
+    /// [`ntt::Domain::forward_block`] or its unscaled inverse, with pauses.
+    async fn transform(&self, values: &mut [Scalar], block: usize, forward: bool) {
+        let half = values.len() / 2;
+        if values.len() <= BLOCK {
+            match forward {
+                true => self.domain.forward_block(values, block),
+                false => self.domain.inverse_block(values, block),
+            }
+            let butterflies = half * values.len().ilog2() as usize;
+            return self.jobs.spend(butterflies as f64 * MULTIPLY).await;
+        }
+        let (low, high) = values.split_at_mut(half);
+        for butterflies_now in [forward, !forward] {
+            if !butterflies_now {
+                Box::pin(self.transform(low, 2 * block, forward)).await;
+                Box::pin(self.transform(high, 2 * block + 1, forward)).await;
+                continue;
+            }
+            let each = |range: Range<usize>| {
+                let (low, high) = (&mut low[range.clone()], &mut high[range]);
+                match forward {
+                    true => self.domain.forward_butterflies(low, high, block),
+                    false => self.domain.inverse_butterflies(low, high, block),
+                }
+            };
+            self.jobs.slice(half, MULTIPLY, each).await;
         }
     }
 
     /// The product of a polynomial with one that is given by n values, modulo x^n - 1.
     pub async fn multiply_wrapped(&self, terms: &[Scalar], values: &[Scalar]) -> Vec<Scalar> {
         let mut product = self.forward(terms, values.len()).await;
-        let pointwise = |range: Range<usize>| range.for_each(|i| product[i] *= values[i]);
-        self.jobs.slice(values.len(), MULTIPLY, pointwise).await;
-        self.inverse(&mut product).await;
-        product
+        self.pointwise(&mut product, values).await;
+        self.inverse(&product).await
     }
 
     /// The product, with zeros after it up to a power of two.
@@ -127,17 +123,35 @@ impl<'a> Transforms<'a> {
         self.multiply_wrapped(a, &self.forward(b, size).await).await
     }
 
-    /// The product of two monic polynomials of degree one or more. Its leading term may wrap
-    /// around, as that is known: a degree that is a power of two then needs half the size.
-    pub async fn multiply_monic(&self, a: &[Scalar], b: &[Scalar]) -> Vec<Scalar> {
-        let degree = a.len() + b.len() - 2;
+    /// The leading term may wrap around, as it is known. So a degree that is a power of two takes
+    /// transforms of that size, not of twice it.
+    pub async fn multiply_monic(&self, a: &Monic, b: &Monic) -> Monic {
+        let degree = a.terms.len() + b.terms.len() - 2;
         let size = degree.next_power_of_two();
-        let mut wrapped = self.multiply_wrapped(a, &self.forward(b, size).await).await;
+        let mut values = self.values_of(a, size).await;
+        self.pointwise(&mut values, &self.values_of(b, size).await)
+            .await;
+        let mut terms = self.inverse(&values).await;
         if degree == size {
-            wrapped[0] -= Scalar::ONE;
+            terms[0] -= Scalar::ONE;
         }
-        let term = |i| if i < degree { wrapped[i] } else { Scalar::ONE };
-        tabulate(self.jobs, degree + 1, MULTIPLY / 4.0, term).await
+        terms.truncate(degree);
+        terms.push(Scalar::ONE);
+        Monic { terms, values }
+    }
+
+    /// The first half of the values is the residue modulo x^half - 1, and the second modulo x^half + 1.
+    async fn values_of(&self, Monic { terms, values }: &Monic, size: usize) -> Vec<Scalar> {
+        let half = size / 2;
+        if values.len() != half {
+            return self.forward(terms, size).await;
+        }
+        let term = |i| terms.get(i).copied().unwrap_or(Scalar::ZERO);
+        let known_then_terms = |i| if i < half { values[i] } else { term(i - half) };
+        let mut values = tabulate(self.jobs, size, MULTIPLY / 4.0, known_then_terms).await;
+        values[half] -= term(half);
+        self.transform(&mut values[half..], 1, true).await;
+        values
     }
 
     /// As many terms of 1 / series as `series` has, by Newton's method. Its first term must be one.
@@ -159,32 +173,5 @@ impl<'a> Transforms<'a> {
                 .await;
         }
         inverse
-    }
-}
-
-fn block_cost(length: usize) -> f64 {
-    length as f64 * f64::from(length.ilog2() + 2) / 2.0 * MULTIPLY
-}
-
-/// For each block of a long transform, the s (or 1 / s) that makes its modulus x^BLOCK - s^BLOCK.
-fn block_shifts(size: usize, inverted: bool) -> Vec<Scalar> {
-    let count = size / BLOCK;
-    let Some(mut root) = (count > 1).then(|| ntt::root_of_unity(size)).flatten() else {
-        return Vec::new();
-    };
-    if inverted {
-        root = root.invert().unwrap_or(Scalar::ZERO);
-    }
-    let mut powers = vec![Scalar::ONE; count];
-    scale_by_powers(&mut powers, Scalar::ONE, &root);
-    (0..count as u32)
-        .map(|i| powers[Transforms::position(i, count)])
-        .collect()
-}
-
-fn scale_by_powers(terms: &mut [Scalar], mut factor: Scalar, ratio: &Scalar) {
-    for term in terms {
-        *term *= factor;
-        factor *= ratio;
     }
 }
