@@ -52,6 +52,32 @@ impl DeviceId {
     }
 }
 
+/// Whether every signature is good, at half the cost of checking each. Only a device that crafts its
+/// own signature can make this differ from [`DeviceId::signed`].
+pub fn all_signed(claims: &[(DeviceId, Transcript, Signature)]) -> bool {
+    if let [(signer, statement, signature)] = claims {
+        return signer.signed(statement, signature);
+    }
+    let mut keys: Vec<VerifyingKey> = Vec::with_capacity(claims.len());
+    for (signer, ..) in claims {
+        let same_as_last = keys
+            .last()
+            .filter(|key| key.as_bytes() == &signer.0)
+            .copied();
+        match same_as_last.or_else(|| VerifyingKey::from_bytes(&signer.0).ok()) {
+            Some(key) => keys.push(key),
+            None => return false,
+        }
+    }
+    let hashes: Vec<_> = claims.iter().map(|claim| claim.1.hash()).collect();
+    let messages: Vec<&[u8]> = hashes.iter().map(|hash| &hash[..]).collect();
+    let signatures: Vec<_> = claims
+        .iter()
+        .map(|claim| ed25519_dalek::Signature::from_bytes(&claim.2.0))
+        .collect();
+    ed25519_dalek::verify_batch(&messages, &signatures, &keys).is_ok()
+}
+
 impl From<DeviceId> for [u8; 32] {
     fn from(id: DeviceId) -> Self {
         id.0

@@ -25,7 +25,16 @@ impl Transcript {
 
     pub fn bytes(&mut self, field: &[u8]) -> &mut Self {
         let length = u32::try_from(field.len()).expect("a field fits in wasm's address space");
-        self.0.update(&length.to_le_bytes()).update(field);
+        self.begin_field(length).extend_field(field)
+    }
+
+    /// Starts a field whose bytes will come in pieces, through [`Self::extend_field`].
+    pub fn begin_field(&mut self, length: u32) -> &mut Self {
+        self.extend_field(&length.to_le_bytes())
+    }
+
+    pub fn extend_field(&mut self, piece: &[u8]) -> &mut Self {
+        self.0.update(piece);
         self
     }
 
@@ -42,9 +51,13 @@ impl Transcript {
         self.0.finalize().into()
     }
 
-    /// Fills `output` from BLAKE3's extendable output, whose first 32 bytes are [`Self::hash`].
+    /// BLAKE3's extendable output, whose first 32 bytes are [`Self::hash`].
+    pub fn reader(&self) -> Zeroizing<blake3::OutputReader> {
+        Zeroizing::new(self.0.finalize_xof())
+    }
+
     pub fn fill(&self, output: &mut [u8]) {
-        Zeroizing::new(self.0.finalize_xof()).fill(output);
+        self.reader().fill(output);
     }
 
     pub fn secret<const N: usize>(&self) -> Zeroizing<[u8; N]> {
@@ -60,7 +73,12 @@ impl Transcript {
 
 impl Drop for Transcript {
     fn drop(&mut self) {
-        zeroize::Zeroize::zeroize(&mut self.0);
+        // Wiping the whole hasher costs more than a short hash, which never touches its 2 kB stack.
+        if self.0.count() > blake3::CHUNK_LEN as u64 {
+            zeroize::Zeroize::zeroize(&mut self.0);
+        } else {
+            std::hint::black_box(self.0.reset());
+        }
     }
 }
 

@@ -26,6 +26,7 @@ pub enum Kind {
     DecodePoints = 1,
     SumPoints = 2,
     ScreenPartials = 3,
+    Pads = 4,
 }
 
 impl Kind {
@@ -47,6 +48,8 @@ pub fn run(job: &[u8]) -> Result<Bytes> {
         Some((1, body)) => bls::run_decode(body),
         Some((2, body)) => bls::run_sum(body),
         Some((3, body)) => bls::run_screen(body),
+        #[cfg(any(test, feature = "batch-jobs"))]
+        Some((4, body)) => crate::batch::pads::run(body),
         _ => Err(malformed()),
     }
 }

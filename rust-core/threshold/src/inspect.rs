@@ -1,0 +1,16 @@
+//! What a ciphertext says about itself, with no quorum.
+
+use crate::header::{Header, SignedHeader};
+use crate::membership::Membership;
+use crate::quorum::check_authentic;
+use crate::{Result, batch, dise};
+
+/// `start` is the beginning of a message or batch that has `size` bytes in all.
+pub fn inspect(membership: &Membership, start: &[u8], size: u64) -> Result<Header> {
+    let signed = match SignedHeader::parse(start)?.0.header.batch {
+        Some(_) => batch::Located::parse(start, size)?.signed,
+        None => dise::Sealed::parse(start, size)?.signed,
+    };
+    check_authentic(membership, [&signed].into_iter())?;
+    Ok(signed.header)
+}

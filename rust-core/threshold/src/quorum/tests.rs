@@ -1,0 +1,355 @@
+use group::{Group, GroupEncoding};
+use proptest::prelude::*;
+use quorate_curve::{G1, G2};
+
+use super::harness::{Bench, NOW, open_range};
+use super::request::Request;
+use super::{Ask, Inquiry, Round};
+use crate::batch::Position;
+use crate::encoding::{decode, encode};
+use crate::header::SignedHeader;
+use crate::keys::{KeyGroup, Scheme};
+use crate::membership::{Role, testing};
+use crate::{Code, Result, bls};
+
+fn code_of<T>(outcome: Result<T>) -> Option<Code> {
+    outcome.err().map(|error| error.code)
+}
+
+fn signed_header(ciphertext: &[u8]) -> SignedHeader {
+    SignedHeader::parse(ciphertext).unwrap().0
+}
+
+fn numbered(count: u8) -> Vec<Vec<u8>> {
+    (0..count).map(|number| vec![number; 3]).collect()
+}
+
+#[test]
+fn many_messages_round_trip_over_several_parts() {
+    let messages = numbered(150);
+    let messages: Vec<&[u8]> = messages
+        .iter()
+        .map(|message| &message[..])
+        .chain([&[][..]])
+        .collect();
+    for mut bench in [Bench::two_of_three(), Bench::new(testing::group(3, 4))] {
+        let ciphertexts = bench.encrypt(&messages);
+        assert_eq!(bench.decrypt(&ciphertexts).unwrap(), messages);
+    }
+}
+
+#[test]
+fn a_writer_encrypts_with_no_share_and_cannot_decrypt() {
+    let mut devices = testing::group_with(2, &[Role::Holder, Role::Holder, Role::Writer]);
+    devices.swap(0, 2);
+    let mut bench = Bench::new(devices);
+    let headers = vec![signed_header(&bench.encrypt(&[b"reading"])[0])];
+    assert_eq!(
+        code_of(bench.answers_to(Ask::Decrypt { headers })),
+        Some(Code::Denied)
+    );
+}
+
+#[test]
+fn the_author_must_be_the_requester() {
+    let mut bench = Bench::two_of_three();
+    let mut request: Request = decode(
+        &bench.start_encrypt(&[b""]).1.request().unwrap(),
+        Code::Stale,
+        "",
+    )
+    .unwrap();
+    let Ask::Encrypt { headers, .. } = &mut request.ask else {
+        unreachable!()
+    };
+    headers[0].author = bench.devices[2].me();
+    assert_eq!(
+        code_of(bench.answers(1, &encode(&request))),
+        Some(Code::Denied)
+    );
+}
+
+#[test]
+fn an_encrypt_request_cannot_decrypt() {
+    let mut bench = Bench::two_of_three();
+    let request = bench.start_encrypt(&[b"secret"]).1.request().unwrap();
+    assert!(bench.answers(1, &request).is_ok());
+    assert_eq!(code_of(bench.answers(1, &request)), Some(Code::Stale));
+
+    // Nor does an old header pass under new freshness, even among new ones.
+    let old = signed_header(&bench.encrypt(&[b"secret"])[0]).header;
+    let mut request: Request = decode(
+        &bench.start_encrypt(&[b""]).1.request().unwrap(),
+        Code::Stale,
+        "",
+    )
+    .unwrap();
+    let Ask::Encrypt { headers, .. } = &mut request.ask else {
+        unreachable!()
+    };
+    headers.push(old);
+    assert_eq!(
+        code_of(bench.answers(1, &encode(&request))),
+        Some(Code::Denied)
+    );
+}
+
+#[test]
+fn a_decrypt_request_cannot_forge() {
+    let mut bench = Bench::two_of_three();
+    let genuine = signed_header(&bench.encrypt(&[b"mine"])[0]);
+    let mut in_anothers_name = genuine.clone();
+    in_anothers_name.header.author = bench.devices[2].me();
+    let stranger = testing::device_key(99);
+    let by_a_stranger = crate::header::Header {
+        author: stranger.id(),
+        ..genuine.header.clone()
+    }
+    .sign(&stranger);
+    for forged in [in_anothers_name, by_a_stranger] {
+        for headers in [vec![forged.clone()], vec![genuine.clone(), forged]] {
+            assert_eq!(
+                code_of(bench.answers_to(Ask::Decrypt { headers })),
+                Some(Code::InvalidCiphertext)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_reader_never_gets_a_batch_key_or_part_of_a_leaf() {
+    let mut bench = Bench::two_of_three();
+    let batch = signed_header(&bench.encrypt_batch(Scheme::KeyTree, 4, &numbered(10)));
+    assert_eq!(
+        code_of(bench.answers_to(Ask::Decrypt {
+            headers: vec![batch.clone()]
+        })),
+        Some(Code::InvalidCiphertext)
+    );
+    let records = Position { start: 1, end: 4 };
+    assert_eq!(
+        code_of(bench.answers_to(Ask::DecryptRange { batch, records })),
+        Some(Code::Denied)
+    );
+}
+
+#[test]
+fn a_key_serves_only_its_own_scheme() {
+    let mut bench = Bench::two_of_three();
+    let mut header = signed_header(&bench.encrypt(&[b""])[0]).header;
+    let sign = Ask::Sign {
+        key: header.key,
+        message: Vec::new(),
+    };
+    assert_eq!(code_of(bench.answers_to(sign)), Some(Code::InvalidInput));
+    header.key = bench.devices[0]
+        .epoch()
+        .current_key(Scheme::Bls, "default")
+        .unwrap()
+        .id;
+    let headers = vec![header.sign(&testing::device_key(0))];
+    assert_eq!(
+        code_of(bench.answers_to(Ask::Decrypt { headers })),
+        Some(Code::InvalidCiphertext)
+    );
+}
+
+#[test]
+fn strangers_and_other_epochs_are_refused() {
+    let mut bench = Bench::two_of_three();
+    let request = Round::sign(&bench.devices[0], "default", Vec::new())
+        .unwrap()
+        .request()
+        .unwrap();
+    let stranger = testing::device_key(99).id();
+    let admitted = Inquiry::admit(
+        &bench.devices[1],
+        stranger,
+        &request,
+        &mut bench.booths[1],
+        NOW,
+    );
+    assert_eq!(code_of(admitted), Some(Code::Denied));
+    let other_epoch = [&[0; 32], &request[32..]].concat();
+    assert_eq!(code_of(bench.answers(1, &other_epoch)), Some(Code::Stale));
+}
+
+/// Holder 1 sends each spoilt answer and is named. Holder 2 then finishes the round.
+fn goes_round_a_liar(bench: &mut Bench, start: impl Fn(&mut Bench) -> Round) {
+    type Spoil = fn(&mut Vec<u8>, &[u8]);
+    let spoilers: [Spoil; 5] = [
+        |answer, _| answer[5] ^= 1,
+        |answer, _| *answer.last_mut().unwrap() ^= 1,
+        |answer, _| answer.clear(),
+        |answer, _| answer.push(0),
+        |answer, anothers| *answer = anothers.to_vec(),
+    ];
+    for spoil in spoilers {
+        let mut round = start(bench);
+        let [mut false_answer, true_answer] = [1, 2].map(|holder| {
+            bench
+                .answers(holder, &round.request().unwrap())
+                .unwrap()
+                .remove(0)
+        });
+        spoil(&mut false_answer, &true_answer);
+        let [me, liar, honest] = &bench.devices[..] else {
+            unreachable!()
+        };
+        assert_eq!(
+            round.accept(me, liar.me(), 0, &false_answer).unwrap(),
+            [liar.me()]
+        );
+        assert_eq!(code_of(round.outputs()), Some(Code::NoQuorum));
+        assert_eq!(round.accept(me, honest.me(), 0, &true_answer).unwrap(), []);
+        assert!(round.outputs().is_ok());
+    }
+}
+
+#[test]
+fn every_function_names_a_liar() {
+    let bench = &mut Bench::two_of_three();
+    goes_round_a_liar(bench, |bench| bench.start_encrypt(&[b"a", b"b"]).1);
+    goes_round_a_liar(bench, |bench| {
+        Round::sign(&bench.devices[0], "default", b"m".to_vec()).unwrap()
+    });
+
+    let batch = signed_header(&bench.encrypt_batch(Scheme::KeyTree, 1, &numbered(3)));
+    let range = Ask::DecryptRange {
+        batch: batch.clone(),
+        records: Position { start: 0, end: 2 },
+    };
+    goes_round_a_liar(bench, |bench| {
+        Round::new(&bench.devices[0], range.clone()).unwrap()
+    });
+    goes_round_a_liar(bench, |bench| {
+        let (freshness, header) = (bench.fresh(), batch.header.clone());
+        let headers = |_, _, freshness| {
+            vec![crate::header::Header {
+                freshness,
+                ..header
+            }]
+        };
+        Round::encrypt(
+            &bench.devices[0],
+            Scheme::KeyTree,
+            "default",
+            freshness,
+            headers,
+        )
+        .unwrap()
+    });
+}
+
+#[test]
+fn swapping_two_values_breaks_their_shared_proof() {
+    let mut bench = Bench::two_of_three();
+    let mut round = bench.start_encrypt(&[b"a", b"b"]).1;
+    let mut answer = bench
+        .answers(1, &round.request().unwrap())
+        .unwrap()
+        .remove(0);
+    answer[..64].rotate_left(32);
+    let liar = bench.devices[1].me();
+    assert_eq!(
+        round.accept(&bench.devices[0], liar, 0, &answer).unwrap(),
+        [liar]
+    );
+}
+
+#[test]
+fn a_signature_is_a_plain_one() {
+    let mut bench = Bench::new(testing::group(3, 4));
+    let round = bench
+        .complete(Round::sign(&bench.devices[0], "default", b"message".to_vec()).unwrap())
+        .unwrap();
+    let signature = G2::from_bytes(
+        &<[u8; 96]>::try_from(round.signature().unwrap())
+            .unwrap()
+            .into(),
+    )
+    .unwrap();
+    let key = bench.devices[0]
+        .epoch()
+        .current_key(Scheme::Bls, "default")
+        .unwrap();
+    let public_key = G1::commitment_of(key).unwrap().at(0);
+    assert!(!bool::from(public_key.is_identity()));
+    assert!(bls::Suite::Pop.verify::<G2>(&public_key, b"message", &signature));
+}
+
+#[test]
+fn any_flipped_bit_in_a_batch_is_an_error() {
+    let mut bench = Bench::two_of_three();
+    for scheme in [Scheme::KeyTree, Scheme::Atse] {
+        let (bytes, all) = (
+            bench.encrypt_batch(scheme, 1, &numbered(11)),
+            Position { start: 0, end: 11 },
+        );
+        let round = bench.ask_range(&bytes, all).unwrap();
+        assert_eq!(open_range(&bytes, all, &round).unwrap(), numbered(11));
+        for at in 0..bytes.len() {
+            let mut damaged = bytes.clone();
+            damaged[at] ^= 1 << (at % 8);
+            let inspected = crate::inspect(&bench.devices[0], &damaged, damaged.len() as u64);
+            let opened = inspected.and_then(|_| open_range(&damaged, all, &round));
+            assert_eq!(code_of(opened), Some(Code::InvalidCiphertext), "byte {at}");
+        }
+    }
+}
+
+#[test]
+fn answers_for_one_range_open_no_other() {
+    let mut bench = Bench::two_of_three();
+    let [bytes, twin] = [(); 2].map(|()| bench.encrypt_batch(Scheme::KeyTree, 1, &numbered(16)));
+    let granted = Position { start: 0, end: 8 };
+    let round = bench.ask_range(&bytes, granted).unwrap();
+    for (bytes, records) in [
+        (&bytes, Position { start: 8, end: 16 }),
+        (&bytes, Position { start: 0, end: 16 }),
+        (&twin, granted),
+    ] {
+        assert_eq!(
+            code_of(open_range(bytes, records, &round)),
+            Some(Code::InvalidCiphertext)
+        );
+    }
+}
+
+#[test]
+fn large_records_span_steps() {
+    let mut bench = Bench::two_of_three();
+    let records = [
+        vec![],
+        vec![1; (1 << 20) - 1],
+        vec![2; 1],
+        vec![],
+        vec![3; (2 << 20) + 5],
+        vec![],
+    ];
+    let bytes = bench.encrypt_batch(Scheme::KeyTree, 1, &records);
+    let range = Position { start: 1, end: 6 };
+    assert!(
+        open_range(&bytes, range, &bench.ask_range(&bytes, range).unwrap()).unwrap()
+            == records[1..]
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_range_of_any_batch_opens(
+        records in prop::collection::vec(prop::collection::vec(any::<u8>(), 0..5), 1..90),
+        granularity in 1..4u32,
+        atse in prop::bool::weighted(0.2),
+        edges: (prop::sample::Index, prop::sample::Index),
+    ) {
+        let mut bench = Bench::two_of_three();
+        let bytes = bench.encrypt_batch(if atse { Scheme::Atse } else { Scheme::KeyTree }, granularity, &records);
+        let (a, b) = (edges.0.index(records.len()), edges.1.index(records.len()));
+        let range = Position { start: a.min(b) as u32, end: a.max(b) as u32 + 1 };
+        let round = bench.ask_range(&bytes, range).unwrap();
+        prop_assert_eq!(open_range(&bytes, range, &round).unwrap(), &records[a.min(b)..=a.max(b)]);
+    }
+}
