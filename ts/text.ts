@@ -10,7 +10,12 @@ export function quote(text: string): string {
 }
 
 export function checkName(name: unknown): string {
-  if (typeof name !== 'string' || name === '' || /[\p{Cc}\p{Cs}]/u.test(name) || utf8ToBytes(name).length > MAX_NAME_BYTES) {
+  if (
+    typeof name !== 'string' ||
+    name === '' ||
+    /[\p{Cc}\p{Cs}]/u.test(name) ||
+    utf8ToBytes(name).length > MAX_NAME_BYTES
+  ) {
     const rule = `text of 1 to ${String(MAX_NAME_BYTES)} bytes, with no control characters`
     throw new QuorateError('INVALID_INPUT', `A device's name must be ${rule}.`)
   }

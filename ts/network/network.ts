@@ -1,0 +1,196 @@
+import type { Ed25519PrivateKey, Libp2p, Logger } from '@libp2p/interface'
+import type { Frame } from './channel.js'
+import { Directory } from './directory.js'
+import { Greeter, type Hello } from './hello.js'
+import type { Link } from './link.js'
+import { Pairings } from './pairings.js'
+import type { PeerBook } from './peer-book.js'
+import { Redialer } from './redialer.js'
+import { Streams } from './streams.js'
+
+type Handler = (from: string, bytes: Uint8Array) => void | Promise<void>
+
+/** The higher id waits this long before it dials, so that two dials seldom cross. */
+const YIELD_TO_LOWER_ID_MS = 100
+const REDIAL_AFTER_LOSS_MS = 50
+
+/** Quorate's libp2p service: admits known devices, stays connected to them, and routes their messages. */
+export class Network implements Link {
+  readonly id: string
+  readonly pairings: Pairings
+  readonly #node: Libp2p
+  readonly #book: PeerBook
+  readonly #directory: Directory
+  readonly #streams: Streams
+  readonly #redialer: Redialer
+  readonly #handlers = new Map<string, Handler>()
+  readonly #log: Logger
+  #running = false
+
+  constructor(node: Libp2p, key: Ed25519PrivateKey, name: string, book: PeerBook) {
+    const greeter = new Greeter(key, node.peerId)
+    this.id = greeter.device
+    this.#node = node
+    this.#book = book
+    this.#log = node.logger.forComponent('quorate')
+    this.#directory = new Directory(book)
+    this.#streams = new Streams(node, greeter, {
+      admit: (hello) => this.#admit(hello),
+      receive: (from, frame) => this.#receive(from, frame),
+    })
+    this.#redialer = new Redialer(
+      (device) => this.#running && device !== this.id && !this.isConnected(device) && this.#directory.isKept(device),
+      (device) => this.#dial(device),
+    )
+    this.pairings = new Pairings({ id: this.id, name }, this.#streams, book, () => this.addresses())
+    this.handle('addresses', (from, bytes) => {
+      this.#learnAddresses(from, bytes)
+    })
+    this.onConnect((device) => {
+      this.#announce(this.id, [device])
+      for (const companion of this.#directory.companionsOf(device)) this.#announce(companion, [device])
+    })
+    this.onDisconnect((device) => {
+      this.#connectSoon(device, REDIAL_AFTER_LOSS_MS)
+    })
+  }
+
+  /** Starts to accept and dial. Handlers and groups are set up first, so that nothing is missed. */
+  async start(): Promise<void> {
+    await this.#streams.start()
+    this.#running = true
+    this.#node.addEventListener('self:peer:update', this.#announceSelf)
+    for (const device of this.#book.addresses.keys()) this.reach(device)
+  }
+
+  async stop(): Promise<void> {
+    if (!this.#running) return
+    this.#running = false
+    this.#node.removeEventListener('self:peer:update', this.#announceSelf)
+    this.#redialer.stop()
+    this.pairings.close()
+    await this.#streams.stop()
+    await this.#book.settled()
+  }
+
+  addresses(): string[] {
+    return this.#node.getMultiaddrs().map(String)
+  }
+
+  send(device: string, topic: string, bytes: Uint8Array): void {
+    this.#streams.send(device, topic, bytes)
+  }
+
+  handle(topic: string, handler: Handler): void {
+    this.#handlers.set(topic, handler)
+  }
+
+  onConnect(listener: (device: string) => void): () => void {
+    return this.#streams.connects.add(listener)
+  }
+
+  onDisconnect(listener: (device: string) => void): () => void {
+    return this.#streams.disconnects.add(listener)
+  }
+
+  isConnected(device: string): boolean {
+    return this.#streams.has(device)
+  }
+
+  isInviter(device: string): boolean {
+    return this.#book.paired.get(device)?.inviter === true
+  }
+
+  pairedName(device: string): string | undefined {
+    return this.#book.paired.get(device)?.name
+  }
+
+  reach(device: string): void {
+    this.#redialer.hurry(device)
+  }
+
+  keep(group: string, devices: readonly string[]): void {
+    const others = devices.filter((device) => device !== this.id)
+    const added = this.#directory.setGroup(group, others)
+    for (const device of added) {
+      this.#announce(device, others)
+      for (const other of others) if (!added.includes(other)) this.#announce(other, [device])
+      if (this.#directory.adoptHint(device)) this.#saveAddresses()
+      this.#connectSoon(device, 0)
+    }
+    this.#dropUnknown()
+  }
+
+  async unpair(device: string): Promise<void> {
+    this.#book.paired.delete(device)
+    if (!this.#isKnown(device)) this.#book.addresses.delete(device)
+    this.#dropUnknown()
+    await this.#book.save()
+  }
+
+  #isKnown(device: string): boolean {
+    return this.#book.paired.has(device) || this.#directory.isKept(device)
+  }
+
+  #dropUnknown(): void {
+    for (const device of this.#streams.devices()) if (!this.#isKnown(device)) void this.#streams.drop(device)
+  }
+
+  async #admit(hello: Hello): Promise<object | undefined> {
+    if (hello.head.join !== undefined) return this.pairings.accept(hello)
+    return this.#isKnown(hello.device) ? {} : undefined
+  }
+
+  async #receive(from: string, { topic, bytes }: Frame): Promise<void> {
+    try {
+      await this.#handlers.get(topic)?.(from, bytes)
+    } catch (cause) {
+      this.#log.error('dropped a message from %s: %e', from, cause)
+    }
+  }
+
+  #connectSoon(device: string, delay: number): void {
+    this.#redialer.hurry(device, delay + (this.id < device ? 0 : YIELD_TO_LOWER_ID_MS))
+  }
+
+  async #dial(device: string): Promise<void> {
+    for (const route of this.#directory.routesTo(device)) {
+      if (this.isConnected(device)) return
+      await this.#streams.dial(device, route).catch((cause: unknown) => {
+        this.#log('could not dial %s: %e', device, cause)
+      })
+    }
+  }
+
+  readonly #announceSelf = (): void => {
+    this.#announce(this.id, this.#streams.devices())
+  }
+
+  #announce(device: string, audience: readonly string[]): void {
+    const addresses = device === this.id ? this.#ownRoute() : this.#book.addresses.get(device)
+    if (addresses === undefined) return
+    const announcement = this.#directory.announcement(device, addresses)
+    for (const listener of audience) if (listener !== device) this.send(listener, 'addresses', announcement)
+  }
+
+  /** A node that does not listen can still be reached by its id, over a connection that it made. */
+  #ownRoute(): string[] {
+    const addresses = this.addresses()
+    return addresses.length > 0 ? addresses : [`/p2p/${this.#node.peerId.toString()}`]
+  }
+
+  #learnAddresses(from: string, announcement: Uint8Array): void {
+    const device = this.#directory.learn(from, announcement)
+    if (device === undefined) return
+    if (device === from) this.#announce(device, this.#directory.companionsOf(device))
+    if (device === from || this.#directory.adoptHint(device)) this.#saveAddresses()
+    this.#connectSoon(device, 0)
+  }
+
+  /** Addresses are learnt again at the next contact, so a failed write loses nothing that lasts. */
+  #saveAddresses(): void {
+    this.#book.save().catch((cause: unknown) => {
+      this.#log.error('could not store addresses: %e', cause)
+    })
+  }
+}

@@ -1,0 +1,5 @@
+export const defaultListen: readonly string[] = []
+
+export function platformTransports(): never[] {
+  return []
+}

@@ -1,0 +1,17 @@
+import { tcp } from '@libp2p/tcp'
+import { WebSocket } from 'ws'
+
+export const defaultListen: readonly string[] = ['/ip4/127.0.0.1/tcp/0']
+
+function withResolvers(): object {
+  const resolvers = {}
+  const promise = new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject }))
+  return { ...resolvers, promise }
+}
+
+export function platformTransports(): ReturnType<typeof tcp>[] {
+  // libp2p needs these two, which Node 20 lacks.
+  if (!('withResolvers' in Promise)) Object.assign(Promise, { withResolvers })
+  if (!('WebSocket' in globalThis)) Object.assign(globalThis, { WebSocket })
+  return [tcp()]
+}

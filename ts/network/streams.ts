@@ -1,0 +1,177 @@
+import type { Connection, Libp2p, Stream } from '@libp2p/interface'
+import { multiaddr } from '@multiformats/multiaddr'
+import { yieldIfDue } from '../engine/yield.js'
+import { QuorateError } from '../error.js'
+import { Listeners } from '../listeners.js'
+import { Channel, type Frame } from './channel.js'
+import type { Greeter, Hello } from './hello.js'
+
+export const PROTOCOL = '/quorate/1'
+const HANDSHAKE_MS = 10_000
+/** Two streams that open this close together are taken for dials that crossed. */
+const CROSSING_MS = 3000
+
+interface Open {
+  readonly channel: Channel
+  readonly run: string
+  readonly opener: string
+  readonly since: number
+}
+
+export interface StreamHooks {
+  /** Decides on a device that dialled this one. Returns what to add to the reply, or undefined to turn it away. */
+  admit(hello: Hello): Promise<object | undefined>
+  receive(from: string, frame: Frame): Promise<void>
+}
+
+/** Keeps at most one authenticated, long-lived stream to each device. */
+export class Streams {
+  readonly connects = new Listeners<string>()
+  readonly disconnects = new Listeners<string>()
+  readonly #node: Libp2p
+  readonly #greeter: Greeter
+  readonly #hooks: StreamHooks
+  readonly #open = new Map<string, Open>()
+  readonly #closing = new AbortController()
+
+  constructor(node: Libp2p, greeter: Greeter, hooks: StreamHooks) {
+    this.#node = node
+    this.#greeter = greeter
+    this.#hooks = hooks
+  }
+
+  async start(): Promise<void> {
+    if (this.#node.getProtocols().includes(PROTOCOL)) {
+      throw new QuorateError('INVALID_INPUT', 'This libp2p node already serves a Device. Close that one first.')
+    }
+    await this.#node.handle(PROTOCOL, (stream, connection) => this.#accept(stream, connection), {
+      maxInboundStreams: 4,
+      runOnLimitedConnection: true,
+    })
+  }
+
+  async stop(): Promise<void> {
+    this.#closing.abort()
+    await this.#node.unhandle(PROTOCOL)
+    await Promise.all(this.devices().map((device) => this.drop(device)))
+  }
+
+  devices(): string[] {
+    return [...this.#open.keys()]
+  }
+
+  has(device: string): boolean {
+    return this.#open.has(device)
+  }
+
+  send(device: string, topic: string, bytes: Uint8Array): void {
+    this.#open.get(device)?.channel.send(topic, bytes)
+  }
+
+  async drop(device: string): Promise<void> {
+    const channel = this.#open.get(device)?.channel
+    if (channel === undefined) return
+    this.#forget(device, channel)
+    await channel.close()
+    channel.abort()
+  }
+
+  /**
+   * Opens a stream to a device at addresses that all name one libp2p peer.
+   * `greeted` runs on its reply, before anything else that it sends is read.
+   */
+  async dial(
+    device: string,
+    addresses: readonly string[],
+    options: { signal?: AbortSignal | undefined; extra?: object; greeted?: (hello: Hello) => Promise<void> } = {},
+  ): Promise<void> {
+    const signals = [this.#closing.signal, ...(options.signal ? [options.signal] : [])]
+    // Each address that does not answer costs libp2p 6 seconds.
+    const signal = AbortSignal.any([...signals, AbortSignal.timeout(HANDSHAKE_MS + 6000 * (addresses.length - 1))])
+    const targets = addresses.map((address) => multiaddr(address))
+    const connection = await this.#node.dial(targets, { signal })
+    const channel = new Channel(await connection.newStream(PROTOCOL, { signal, runOnLimitedConnection: true }))
+    await this.#handshake(channel, signals, async () => {
+      await this.#greeter.send(channel, connection, options.extra)
+      const hello = await this.#greeter.receive(channel, connection)
+      if (hello.device !== device) throw new QuorateError('UNREACHABLE', 'Another device answered at that address.')
+      await options.greeted?.(hello)
+      this.#adopt(hello, channel, this.#greeter.device)
+    })
+  }
+
+  async #accept(stream: Stream, connection: Connection): Promise<void> {
+    const channel = new Channel(stream)
+    await this.#handshake(channel, [this.#closing.signal], async () => {
+      const hello = await this.#greeter.receive(channel, connection)
+      const extra = await this.#hooks.admit(hello)
+      if (extra === undefined) {
+        channel.send('unknown', new Uint8Array())
+        await channel.close()
+        // The stranger closes its end on reading that. If it does not, the handshake's timer does.
+        await channel.read()
+        channel.abort()
+        return
+      }
+      channel.admit()
+      await this.#greeter.send(channel, connection, extra)
+      this.#adopt(hello, channel, hello.device)
+    })
+  }
+
+  async #handshake(channel: Channel, signals: AbortSignal[], steps: () => Promise<void>): Promise<void> {
+    const signal = AbortSignal.any(signals)
+    const abort = (): void => {
+      channel.abort()
+    }
+    const timer = setTimeout(abort, HANDSHAKE_MS)
+    signal.addEventListener('abort', abort)
+    try {
+      signal.throwIfAborted()
+      await steps()
+    } catch (cause) {
+      abort()
+      throw cause
+    } finally {
+      clearTimeout(timer)
+      signal.removeEventListener('abort', abort)
+    }
+  }
+
+  /** The newer stream wins, since the older may be dead. When dials cross, both ends keep the lower id's. */
+  #adopt({ device, run }: Hello, channel: Channel, opener: string): void {
+    this.#closing.signal.throwIfAborted()
+    const older = this.#open.get(device)
+    if (older?.run === run && older.opener < opener && performance.now() - older.since < CROSSING_MS) {
+      void channel.close()
+      return
+    }
+    if (older !== undefined) {
+      this.#forget(device, older.channel)
+      older.channel.abort()
+    }
+    this.#open.set(device, { channel, run, opener, since: performance.now() })
+    this.connects.emit(device)
+    void this.#read(device, channel)
+  }
+
+  async #read(device: string, channel: Channel): Promise<void> {
+    try {
+      for (let frame = await channel.read(); frame !== undefined; frame = await channel.read()) {
+        if (this.#open.get(device)?.channel !== channel) return
+        await this.#hooks.receive(device, frame)
+        await yieldIfDue()
+      }
+    } catch (cause) {
+      channel.abort(cause)
+    }
+    this.#forget(device, channel)
+    await channel.close()
+  }
+
+  #forget(device: string, channel: Channel): void {
+    if (this.#open.get(device)?.channel !== channel) return
+    this.#open.delete(device)
+    this.disconnects.emit(device)
+  }
+}
