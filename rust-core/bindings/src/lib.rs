@@ -3,10 +3,14 @@
 //! Each cargo feature selects the exports of one wasm module.
 
 mod allocator;
+#[cfg(feature = "device")]
+mod batch;
 #[cfg(feature = "bls")]
 mod bls;
 #[cfg(feature = "curve")]
 mod curve;
+#[cfg(feature = "device")]
+mod dise;
 mod host;
 #[cfg(feature = "device")]
 mod identity;
@@ -15,5 +19,7 @@ pub mod jobs;
 mod known_answer;
 #[cfg(feature = "device")]
 mod membership;
+#[cfg(feature = "device")]
+mod quorum;
 
 pub use host::{Result, Thrown, fresh_rng};

@@ -1,0 +1,161 @@
+//! Single messages. Lists stay in the module, so that many messages cost few handles.
+
+use quorate_threshold::header::Label;
+use quorate_threshold::keys::Scheme;
+use quorate_threshold::quorum::{self, Ask};
+use quorate_threshold::{Code, dise};
+use wasm_bindgen::prelude::*;
+
+use crate::identity::DeviceKey;
+use crate::membership::Membership;
+use crate::quorum::{Description, Round, freshness};
+use crate::{Result, fresh_rng};
+
+fn item<T>(list: &[T], index: usize) -> Result<&T> {
+    Ok(list
+        .get(index)
+        .ok_or(Code::InvalidInput.because("A list has no such item."))?)
+}
+
+#[wasm_bindgen]
+pub struct Digest(dise::Digest);
+
+#[wasm_bindgen]
+impl Digest {
+    #[wasm_bindgen(constructor)]
+    pub fn new(associated_length: f64, length: f64) -> Result<Self> {
+        Ok(Self(dise::Digest::new(
+            associated_length as u64,
+            length as u64,
+        )?))
+    }
+
+    pub fn update(&mut self, piece: &[u8]) {
+        self.0.update(piece);
+    }
+}
+
+#[wasm_bindgen(js_name = applyKeystream)]
+pub fn apply_keystream(key: &[u8], offset: u32, piece: &mut [u8]) -> Result<()> {
+    let key = key
+        .try_into()
+        .map_err(|_| Code::InvalidInput.because("A payload key has 32 bytes."))?;
+    dise::apply_keystream(key, offset, piece);
+    Ok(())
+}
+
+#[wasm_bindgen]
+pub struct Drafts {
+    drafts: Vec<dise::Draft>,
+    rng: quorate_threshold::Rng,
+}
+
+#[wasm_bindgen]
+impl Drafts {
+    pub fn empty() -> Self {
+        Self {
+            drafts: Vec::new(),
+            rng: fresh_rng(),
+        }
+    }
+
+    pub fn add(&mut self, label: String, digest: Digest) -> Result<()> {
+        self.drafts.push(dise::Draft::new(
+            Label::new(label)?,
+            &digest.0,
+            &mut self.rng,
+        ));
+        Ok(())
+    }
+
+    pub fn round(
+        &self,
+        membership: &Membership,
+        key_name: &str,
+        tickets: &[u8],
+        counter: u64,
+    ) -> Result<Round> {
+        let headers = |key, author, freshness| {
+            self.drafts
+                .iter()
+                .map(|draft| draft.header(key, author, freshness))
+                .collect()
+        };
+        Ok(Round(quorum::Round::encrypt(
+            &membership.0,
+            Scheme::Dise,
+            key_name,
+            freshness(tickets, counter),
+            headers,
+        )?))
+    }
+
+    /// Returns the payload's 32-byte key, and then all of the ciphertext that precedes the payload.
+    pub fn seal(&self, round: &Round, index: usize, author: &DeviceKey) -> Result<Vec<u8>> {
+        let (header, result) = round.0.result(index)?;
+        let (front, key) = item(&self.drafts, index)?.seal(header.clone(), result, &author.0);
+        Ok([&key[..], &front].concat())
+    }
+}
+
+#[wasm_bindgen]
+pub struct Ciphertexts(Vec<dise::Sealed>);
+
+#[wasm_bindgen]
+impl Ciphertexts {
+    pub fn empty() -> Self {
+        Self(Vec::new())
+    }
+
+    /// `start` is the beginning of a ciphertext that has `size` bytes in all.
+    pub fn add(&mut self, start: &[u8], size: f64) -> Result<Description> {
+        let sealed = dise::Sealed::parse(start, size as u64)?;
+        let description = (&sealed.signed.header).into();
+        self.0.push(sealed);
+        Ok(description)
+    }
+
+    fn select(&self, indexes: &[usize]) -> Result<Vec<&dise::Sealed>> {
+        indexes.iter().map(|&index| item(&self.0, index)).collect()
+    }
+
+    pub fn verify(&self, membership: &Membership, indexes: &[usize]) -> Result<()> {
+        Ok(quorum::check_authentic(
+            &membership.0,
+            self.select(indexes)?.iter().map(|sealed| &sealed.signed),
+        )?)
+    }
+
+    pub fn round(&self, membership: &Membership, indexes: &[usize]) -> Result<Round> {
+        let headers = self
+            .select(indexes)?
+            .iter()
+            .map(|sealed| sealed.signed.clone())
+            .collect();
+        Ok(Round(quorum::Round::new(
+            &membership.0,
+            Ask::Decrypt { headers },
+        )?))
+    }
+
+    /// `place` is where the ciphertext at `index` stands in the round.
+    pub fn unlock(&self, index: usize, round: &Round, place: usize) -> Result<Unlocked> {
+        Ok(Unlocked(
+            item(&self.0, index)?.unlock(round.0.result(place)?.1),
+        ))
+    }
+}
+
+#[wasm_bindgen]
+pub struct Unlocked(dise::Unlocked);
+
+#[wasm_bindgen]
+impl Unlocked {
+    pub fn key(&self) -> Vec<u8> {
+        self.0.key.to_vec()
+    }
+
+    pub fn authenticate(&self, digest: Digest) -> Result<()> {
+        Ok(self.0.authenticate(&digest.0)?)
+    }
+}

@@ -1,0 +1,143 @@
+import type { Ciphertexts, Round } from '../engine/generated/device/index.js'
+import { QuorateError } from '../error.js'
+import { asBytes, type Data } from '../input.js'
+import { type CiphertextInfo, owning, takeInfo } from '../quorum/core.js'
+import { type CallOptions, phase } from './call-options.js'
+import { HEADER_COST_BYTES, takeAssociatedData } from './encrypt.js'
+import { applyKeystream, digestOf, ITEM_COST } from './payload.js'
+import { checkExpectations, type Expectations, Pace, requireMatch, type Session } from './session.js'
+
+const SIGNATURES_A_STEP = 128
+
+export interface OpeningOptions extends Expectations {
+  /** What the message was encrypted with, if anything. */
+  readonly associatedData?: Data
+}
+
+/** A ciphertext that the caller can no longer change. */
+export interface Ciphertext extends Expectations {
+  readonly bytes: Uint8Array
+  readonly associatedData: Uint8Array
+}
+
+/** Takes the outcome for the ciphertext at `index`. It may throw, which ends the whole call. */
+export type Report = (index: number, outcome: PromiseSettledResult<Uint8Array>) => void
+
+interface Parsed {
+  readonly ciphertext: Ciphertext
+  readonly index: number
+  /** Its place in the wasm's list. */
+  readonly slot: number
+  readonly info: CiphertextInfo
+}
+
+export function takeCiphertext(session: Session, ciphertext: unknown, options: OpeningOptions): Ciphertext {
+  const bytes = asBytes(ciphertext, 'A ciphertext')
+  if (bytes.length > session.limits.plaintextBytes + 2 * session.limits.headerBytes) {
+    throw new QuorateError('LIMIT_EXCEEDED', 'A ciphertext holds at most 1 GiB, so this is not one.')
+  }
+  return {
+    ...checkExpectations(options),
+    associatedData: takeAssociatedData(session, options),
+    bytes: new Uint8Array(bytes),
+  }
+}
+
+function rejection(reason: unknown): PromiseRejectedResult {
+  if (reason instanceof QuorateError && reason.code === 'INVALID_CIPHERTEXT') return { status: 'rejected', reason }
+  throw reason
+}
+
+function slotsOf(parsed: readonly Parsed[]): Uint32Array {
+  return Uint32Array.from(parsed, ({ slot }) => slot)
+}
+
+/** Decrypts ciphertexts under one request. A bad one is reported alone, and no holder is asked about it. */
+export function decryptAll(
+  session: Session,
+  ciphertexts: readonly Ciphertext[],
+  options: CallOptions,
+  report: Report,
+): Promise<void> {
+  return owning(session.core.exports.Ciphertexts.empty(), async (list) => {
+    const sound = await screen(session, list, ciphertexts, phase(options, 0, 0.1), report)
+    if (sound.length === 0) return options.onProgress?.(1)
+    // Neighbours under one key share a proof.
+    sound.sort((a, b) => Number(a.info.keyId > b.info.keyId) - Number(a.info.keyId < b.info.keyId))
+
+    const bytes = sound.reduce((sum, { info }) => sum + info.label.length + HEADER_COST_BYTES, 0)
+    const start = (): Round => list.round(session.group.handle, slotsOf(sound))
+    await owning(await session.ask({ operation: 'decrypt', bytes, start }, phase(options, 0.1, 0.7)), async (round) => {
+      const pace = new Pace(
+        phase(options, 0.7, 1),
+        sound.reduce((sum, { info }) => sum + 2 * info.length + ITEM_COST, 0),
+      )
+      for (const [place, parsed] of sound.entries()) {
+        const outcome = await open(session, list, round, place, parsed, pace).then(
+          (value) => ({ status: 'fulfilled', value }) as const,
+          rejection,
+        )
+        report(parsed.index, outcome)
+        await pace.advance(ITEM_COST)
+      }
+    })
+  })
+}
+
+/** Returns the ciphertexts that parse, are authentic and are what the caller expects. */
+async function screen(
+  session: Session,
+  list: Ciphertexts,
+  ciphertexts: readonly Ciphertext[],
+  options: CallOptions,
+  report: Report,
+): Promise<Parsed[]> {
+  const pace = new Pace(options, ciphertexts.length)
+  const passes = (index: number, check: () => void): boolean => {
+    try {
+      check()
+      return true
+    } catch (reason) {
+      report(index, rejection(reason))
+      return false
+    }
+  }
+  const sound: Parsed[] = []
+  let slot = 0
+  for (let first = 0; first < ciphertexts.length; first += SIGNATURES_A_STEP) {
+    const step = ciphertexts.slice(first, first + SIGNATURES_A_STEP)
+    let parsed: Parsed[] = []
+    for (const [offset, ciphertext] of step.entries()) {
+      const [index, { bytes }] = [first + offset, ciphertext]
+      passes(index, () => {
+        const info = takeInfo(list.add(bytes.subarray(0, session.limits.headerBytes), bytes.length))
+        parsed.push({ ciphertext, index, info, slot: slot++ })
+      })
+    }
+    try {
+      list.verify(session.group.handle, slotsOf(parsed))
+    } catch {
+      parsed = parsed.filter((one) => passes(one.index, () => list.verify(session.group.handle, slotsOf([one]))))
+    }
+    sound.push(...parsed.filter(({ index, info, ciphertext }) => passes(index, () => requireMatch(info, ciphertext))))
+    await pace.advance(step.length)
+  }
+  return sound
+}
+
+function open(
+  { core }: Session,
+  list: Ciphertexts,
+  round: Round,
+  place: number,
+  { ciphertext, slot, info }: Parsed,
+  pace: Pace,
+): Promise<Uint8Array> {
+  return owning(list.unlock(slot, round, place), async (unlocked) => {
+    const message = ciphertext.bytes.subarray(ciphertext.bytes.length - info.length)
+    const plaintext = new Uint8Array(info.length)
+    await applyKeystream(core, unlocked.key(), message, plaintext, pace)
+    unlocked.authenticate(await digestOf(core, ciphertext.associatedData, plaintext, pace))
+    return plaintext
+  })
+}

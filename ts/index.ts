@@ -1,0 +1,26 @@
+export { type VerifiedAuditEntry, type VerifiedAuditLog, verifyAuditLog } from './audit/verify.js'
+export type { DecryptBatchOptions, EncryptBatchOptions } from './device/batch.js'
+export type { CallOptions } from './device/call-options.js'
+export type { DeviceOptions } from './device/device-options.js'
+export { Device, type DeviceEvents, type InviteOptions, type Pairing } from './device/device.js'
+export type {
+  DecryptItem,
+  DecryptOptions,
+  EncryptItem,
+  EncryptOptions,
+  Group,
+  GroupEvents,
+  SendOptions,
+  SignOptions,
+} from './device/group.js'
+export type { EngineName } from './engine/load.js'
+export { type ErrorCode, QuorateError } from './error.js'
+export type { Data } from './input.js'
+export { generateRecoveryPhrase } from './membership/recovery.js'
+export type * from './membership/types.js'
+export type { Invitation, Paired, PairedDevice } from './network/pairings.js'
+export type { ApprovalRequest, Approve, CiphertextItem, EncryptionScheme, MessageItem } from './policy/request.js'
+export * as policy from './policy/rules.js'
+export type { CiphertextInfo } from './quorum/core.js'
+export { memoryStorage } from './storage/memory.js'
+export type { DeviceStorage, Store } from './storage/storage.js'

@@ -1,0 +1,64 @@
+import { QuorateError } from '../error.js'
+import type { ApprovalRequest, Approve } from '../policy/request.js'
+
+/** A decision that takes longer than this is taken to be waiting on a person. */
+const SLOW_MS = 500
+
+export const NO_APPROVE = 'It has no `approve` option, so it refuses. Pass one to its Device.open.'
+
+/** Only `true` approves. What a policy throws may be private, so it stays on this device. */
+export async function consult(approve: Approve | undefined, request: ApprovalRequest): Promise<boolean> {
+  try {
+    const answer: unknown = await approve?.(request)
+    return answer === true
+  } catch {
+    return false
+  }
+}
+
+/** One question to the policy. It is asked once, however often the request is sent again. */
+export class Prompt {
+  onSlow: (() => void) | undefined
+  readonly #withdrawn = new AbortController()
+  #decision: Promise<boolean> | undefined
+  #isPending = false
+  #isSlow = false
+
+  /** Whether asking afresh could bother a person twice. */
+  get isWorthKeeping(): boolean {
+    return this.#isPending || this.#isSlow
+  }
+
+  get wasWithdrawn(): boolean {
+    return this.#withdrawn.signal.aborted
+  }
+
+  /** Resolves if the policy approves, and rejects with DENIED if it does not. */
+  async approval(approve: Approve | undefined, request: (signal: AbortSignal) => ApprovalRequest): Promise<void> {
+    if (approve === undefined) throw new QuorateError('DENIED', NO_APPROVE)
+    if (this.#isSlow) this.onSlow?.()
+    this.#decision ??= this.#decide(approve, request(this.#withdrawn.signal))
+    if (!(await this.#decision)) throw new QuorateError('DENIED', 'Its policy did not approve.')
+  }
+
+  withdraw(): void {
+    this.#isSlow = false
+    if (this.#isPending) this.#withdrawn.abort(new QuorateError('ABORTED', 'The request was withdrawn.'))
+  }
+
+  async #decide(approve: Approve, request: ApprovalRequest): Promise<boolean> {
+    this.#isPending = true
+    const timer = setTimeout(() => {
+      this.#isSlow = true
+      this.onSlow?.()
+    }, SLOW_MS)
+    // A policy need not heed its signal, and may then never settle.
+    const withdrawn = new Promise<boolean>((resolve) => {
+      request.signal.addEventListener('abort', () => resolve(false))
+    })
+    const approved = await Promise.race([consult(approve, request), withdrawn])
+    clearTimeout(timer)
+    this.#isPending = false
+    return approved
+  }
+}

@@ -1,0 +1,213 @@
+import { bytesToHex } from '@noble/hashes/utils.js'
+import type { AuditOutcome } from '../audit/format.js'
+import type { AuditLog } from '../audit/log.js'
+import { keyFromDeviceId } from '../engine/device-id.js'
+import type { Inquiry } from '../engine/generated/device/index.js'
+import { yieldIfDue } from '../engine/yield.js'
+import { QuorateError } from '../error.js'
+import type { GroupMembership } from '../membership/index.js'
+import { countField, type Envelope, isRecord, malformed, pack, textField, unpack } from '../network/envelope.js'
+import type { Link } from '../network/link.js'
+import type { Approve } from '../policy/request.js'
+import type { Core } from './core.js'
+import { type Subject, subjectOf } from './items.js'
+import { Prompt } from './prompt.js'
+import { clocks, type TicketIssuer } from './tickets.js'
+import {
+  ANSWER_TOPIC,
+  type AnswerHead,
+  type Context,
+  MAX_CONTEXT_LENGTH,
+  MAX_ID_LENGTH,
+  PERSON_MS,
+  REQUEST_TOPIC,
+} from './wire.js'
+
+// For each requesting device, so that none can crowd out another.
+const MAX_OPEN_REQUESTS = 512
+const MAX_OPEN_BYTES = 128 * 1024 * 1024
+
+export interface ResponderOptions {
+  readonly core: Core
+  readonly link: Link
+  readonly tickets: TicketIssuer
+  readonly findGroup: (id: string) => GroupMembership | undefined
+  readonly approve: Approve | undefined
+  readonly approveEncrypt: boolean
+  readonly audit: AuditLog
+}
+
+interface Asking {
+  readonly from: string
+  readonly id: string
+  readonly attempt: number
+  readonly group: string
+  readonly firstPart: number
+  readonly context: Context
+}
+
+/** A request that is being served, or whose prompt is kept for when it is sent again. */
+interface Open {
+  readonly fingerprint: string
+  readonly bytes: number
+  readonly prompt: Prompt
+  readonly expiry: ReturnType<typeof setTimeout>
+  /** The attempt being served. Any other stops at its next step. */
+  serving: Asking | undefined
+}
+
+function parseAsking(from: string, head: Envelope['head']): Asking {
+  const { context } = head
+  const isText = isRecord(context) && Object.values(context).every((value) => typeof value === 'string')
+  if (!isText || JSON.stringify(context).length > MAX_CONTEXT_LENGTH) throw malformed()
+  return {
+    from,
+    id: textField(head.id, MAX_ID_LENGTH),
+    attempt: countField(head.attempt),
+    group: textField(head.group, 32),
+    firstPart: countField(head.firstPart),
+    context: context as Context,
+  }
+}
+
+/** The holder's side: checks each request, asks the policy, and answers. */
+export class Responder {
+  readonly #options: ResponderOptions
+  readonly #open = new Map<string, Map<string, Open>>()
+
+  constructor(options: ResponderOptions) {
+    this.#options = options
+    options.link.handle(REQUEST_TOPIC, async (from, bytes) => {
+      const { head, body } = unpack(bytes)
+      if (head.type === 'ask') await this.#receive(parseAsking(from, head), body)
+      if (head.type === 'withdraw') this.#forget(from, textField(head.id, MAX_ID_LENGTH))
+    })
+    options.link.onDisconnect((device) => {
+      for (const [id, open] of this.#open.get(device) ?? []) this.#stopServing(device, id, open)
+    })
+  }
+
+  close(): void {
+    for (const [device, requests] of this.#open) for (const id of requests.keys()) this.#forget(device, id)
+  }
+
+  async #receive(asking: Asking, request: Uint8Array): Promise<void> {
+    const { core, tickets, findGroup } = this.#options
+    const booth = tickets.boothOf(asking.from)
+    const group = findGroup(asking.group)
+    let inquiry: Inquiry | undefined
+    try {
+      await group?.whenInformed(asking.from)
+      if (booth === undefined || booth !== tickets.boothOf(asking.from)) return
+      if (group === undefined) throw new QuorateError('STALE', 'It is not in that group.')
+      inquiry = new core.exports.Inquiry(group.handle, keyFromDeviceId(asking.from), request, booth, ...clocks())
+      void this.#serve(asking, group, inquiry, this.#track(asking, inquiry, request.length))
+    } catch (error) {
+      inquiry?.free()
+      tickets.replaceIfDead(asking.from)
+      this.#refuse(asking, error)
+    }
+  }
+
+  #track(asking: Asking, inquiry: Inquiry, bytes: number): Open {
+    const { from, id } = asking
+    const requests = this.#open.get(from) ?? new Map<string, Open>()
+    const fingerprint = JSON.stringify([asking.group, bytesToHex(inquiry.subject()), asking.context])
+    let open = requests.get(id)
+    if (open?.fingerprint !== fingerprint) {
+      this.#forget(from, id)
+      const openBytes = [...requests.values()].reduce((sum, other) => sum + other.bytes, bytes)
+      if (requests.size >= MAX_OPEN_REQUESTS || openBytes > MAX_OPEN_BYTES) {
+        throw new QuorateError('LIMIT_EXCEEDED', 'It has too many open requests from this device.')
+      }
+      const expiry = setTimeout(() => this.#expire(from, id), PERSON_MS)
+      open = { fingerprint, bytes, prompt: new Prompt(), expiry, serving: undefined }
+    }
+    this.#open.set(from, requests.set(id, open))
+    open.serving = asking
+    open.prompt.onSlow = () => this.#send(asking, { type: 'waiting', attempt: asking.attempt })
+    return open
+  }
+
+  async #serve(asking: Asking, group: GroupMembership, inquiry: Inquiry, open: Open): Promise<void> {
+    const { approve, approveEncrypt } = this.#options
+    const { from, id, attempt, context } = asking
+    const isCurrent = (): boolean => open.serving === asking
+    let subject: Subject | undefined
+    try {
+      while (isCurrent() && !inquiry.verifyAuthors()) await yieldIfDue()
+      if (!isCurrent()) return
+      const shown = (subject = await subjectOf(inquiry, group))
+      if (isCurrent() && (shown.operation !== 'encrypt' || approveEncrypt)) {
+        const fromName = this.#nameOf(asking) ?? ''
+        await open.prompt.approval(approve, (signal) => ({
+          ...shown,
+          id,
+          group: group.id,
+          from,
+          fromName,
+          context,
+          signal,
+        }))
+      }
+      for (let part = asking.firstPart; part < inquiry.partCount && isCurrent(); part++) {
+        const answer = inquiry.answer(group.handle, part)
+        if (part === asking.firstPart) this.#record(asking, subject, 'answered')
+        this.#send(asking, { type: 'part', attempt, part }, answer)
+        answer.fill(0)
+        await yieldIfDue()
+      }
+    } catch (error) {
+      if (isCurrent()) this.#refuse(asking, error, subject)
+      else if (open.prompt.wasWithdrawn) this.#record(asking, subject, 'withdrawn')
+    } finally {
+      inquiry.free()
+      if (isCurrent()) this.#stopServing(from, id, open)
+    }
+  }
+
+  #refuse(asking: Asking, error: unknown, subject?: Subject): void {
+    const refusal = error instanceof QuorateError ? error : new QuorateError('DENIED', 'It failed.', { cause: error })
+    if (refusal.code !== 'STALE') this.#record(asking, subject, 'refused', refusal.message)
+    this.#send(asking, { type: 'refused', attempt: asking.attempt, code: refusal.code, reason: refusal.message })
+  }
+
+  #nameOf({ group, from }: Asking): string | undefined {
+    return this.#options.findGroup(group)?.members.find(({ id }) => id === from)?.name
+  }
+
+  /** A request that broke a rule has no subject: nothing in it can be believed. */
+  #record(asking: Asking, subject: Subject | undefined, outcome: AuditOutcome, reason?: string): void {
+    const { id, group, from } = asking
+    const request = { id, group, from, fromName: this.#nameOf(asking), operation: 'invalid', items: [], ...subject }
+    this.#options.audit.record(request, outcome, reason)
+  }
+
+  #send({ from }: Asking, head: AnswerHead, body?: Uint8Array): void {
+    this.#options.link.send(from, ANSWER_TOPIC, pack(head, body))
+  }
+
+  /** A person's decision, made or awaited, outlives the attempt. */
+  #stopServing(from: string, id: string, open: Open): void {
+    open.serving = undefined
+    open.prompt.onSlow = undefined
+    if (!open.prompt.isWorthKeeping) this.#forget(from, id)
+  }
+
+  #expire(from: string, id: string): void {
+    const open = this.#open.get(from)?.get(id)
+    open?.prompt.withdraw()
+    if (open?.serving === undefined) this.#forget(from, id)
+  }
+
+  #forget(from: string, id: string): void {
+    const requests = this.#open.get(from)
+    const open = requests?.get(id)
+    if (requests === undefined || open === undefined) return
+    clearTimeout(open.expiry)
+    open.serving = undefined
+    open.prompt.withdraw()
+    requests.delete(id)
+    if (requests.size === 0) this.#open.delete(from)
+  }
+}
