@@ -20,3 +20,9 @@ export const loadBlsEth = once(async () => {
   await bls.init(bls.BLS12_381)
   return bls
 })
+
+export const loadSodium = once(async () => {
+  const { default: sodium } = await import('libsodium-wrappers-sumo')
+  await sodium.ready
+  return sodium
+})

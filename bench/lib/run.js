@@ -2,8 +2,9 @@
 // named *.node.js stays out of browsers. Load peers inside `setup`, so that other rows do not pay.
 //
 // A comparison:
-//   { name, target, integerTarget?, items?, slow?, everywhere?, async setup({ engine }) }
-// where `target` is the wanted ratio to the fastest peer, times are divided by `items`, and `setup` gives
+//   { name, target, integerTarget?, items?, peerItems?, slow?, everywhere?, async setup({ engine }) }
+// where `target` is the wanted ratio to the fastest peer, times are divided by `items` (a slow
+// peer's by `peerItems`, if it does fewer), and `setup` gives
 //   { input(), ours(input), peers: { name(input) }, check(input, ours, peers), close?() }.
 // `input` makes fresh random data and is not timed. `check` gets the outputs, the peers' by name, and
 // must return true. Any of them may be async.
@@ -62,7 +63,8 @@ async function compare(row, { engine, seconds }) {
     while (rounds.length < LEAST_ROUNDS || performance.now() < end) {
       rounds.push(await playRound(row.name, contest, batch, rounds.length))
     }
-    const typical = (who) => median(rounds.map((runs) => runs[who].ms)) / (row.items ?? 1)
+    const items = (who) => (who === 'ours' ? row.items : (row.peerItems ?? row.items)) ?? 1
+    const typical = (who) => median(rounds.map((runs) => runs[who].ms)) / items(who)
     const peers = Object.keys(contest.peers).map((peer) => ({ peer, peerMs: typical(peer) }))
     const [fastest] = peers.sort((a, b) => a.peerMs - b.peerMs)
     const ms = typical('ours')
