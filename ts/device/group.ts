@@ -97,6 +97,11 @@ export class Group extends Emitter<GroupEvents> {
     return this.#membership.threshold
   }
 
+  /** Rises with each refresh or change of the holders or keys. */
+  get epoch(): number {
+    return this.#membership.epoch
+  }
+
   get members(): Member[] {
     return this.#membership.members.map((member) => ({ ...member }))
   }

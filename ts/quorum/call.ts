@@ -38,7 +38,7 @@ export interface CallSetup {
   nextAttempt(): number
   readonly onProgress: ((fraction: number) => void) | undefined
   onLiar(device: string): void
-  settle(outcome: { round: Round } | { error: unknown }): void
+  settle(outcome: { round: Round } | { error: Error }): void
 }
 
 interface Attempt {
@@ -79,7 +79,7 @@ export class Call {
     this.#tick(FIRST_TICK_MS)
   }
 
-  fail(error: unknown): void {
+  fail(error: Error): void {
     if (this.#isSettled) return
     this.#dropAttempt()
     this.#settle({ error })
@@ -137,7 +137,7 @@ export class Call {
     try {
       step()
     } catch (error) {
-      this.fail(error)
+      this.fail(error as Error)
     }
   }
 
@@ -241,7 +241,7 @@ export class Call {
     if (partsLeft === 0 && !this.#isSettled) this.#settle({ round })
   }
 
-  #settle(outcome: { round: Round } | { error: unknown }): void {
+  #settle(outcome: { round: Round } | { error: Error }): void {
     this.#isSettled = true
     clearTimeout(this.#timer)
     this.#setup.settle(outcome)
