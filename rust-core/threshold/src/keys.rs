@@ -25,6 +25,10 @@ pub enum Scheme {
     Atse = 3,
     /// Feldman commitments in G1, whose constant term is the public key.
     Bls = 4,
+    /// A tally's key. Feldman commitments in ristretto255, whose constant term is the public key.
+    ElGamal = 6,
+    /// The seed of a tally's lattice key. Pedersen commitments in ristretto255.
+    RingLwe = 7,
 }
 
 /// Names a key for good: through every reshare, and after a restore.
@@ -41,12 +45,15 @@ impl Scheme {
             Self::KeyTree => "key-tree",
             Self::Atse => "atse",
             Self::Bls => "bls",
+            Self::ElGamal => "elgamal",
+            Self::RingLwe => "ring-lwe",
         }
     }
 
     pub fn from_name(name: &str) -> Result<Self> {
         let scheme = Self::DEFAULTS
             .into_iter()
+            .chain([Self::ElGamal, Self::RingLwe])
             .find(|scheme| scheme.name() == name);
         scheme.ok_or_else(|| {
             Code::InvalidInput.because("A key's scheme is 'dise', 'key-tree', 'atse' or 'bls'.")
@@ -55,8 +62,8 @@ impl Scheme {
 
     pub fn hiding(self) -> Hiding {
         match self {
-            Self::Dise | Self::KeyTree | Self::Atse => Hiding::Pedersen,
-            Self::Bls => Hiding::Feldman,
+            Self::Dise | Self::KeyTree | Self::Atse | Self::RingLwe => Hiding::Pedersen,
+            Self::Bls | Self::ElGamal => Hiding::Feldman,
         }
     }
 }
@@ -65,7 +72,9 @@ impl Scheme {
 macro_rules! in_group_of {
     ($scheme:expr, $G:ident => $body:expr) => {
         match $scheme {
-            $crate::keys::Scheme::Dise => {
+            $crate::keys::Scheme::Dise
+            | $crate::keys::Scheme::ElGamal
+            | $crate::keys::Scheme::RingLwe => {
                 type $G = curve25519_dalek::RistrettoPoint;
                 $body
             }

@@ -18,6 +18,7 @@ pub mod membership;
 pub mod proof;
 pub mod quorum;
 pub mod sharing;
+pub mod tally_key;
 pub mod transcript;
 
 pub use error::{Code, Error, Result};
