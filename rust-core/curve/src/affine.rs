@@ -5,13 +5,13 @@ use core::ops::{Mul, Neg};
 
 use group::{Curve as _, CurveAffine, Group};
 use subtle::{Choice, ConditionallySelectable, ConstantTimeEq};
-use zeroize::Zeroizing;
 
 use crate::Scalar;
 use crate::curves::Curve;
 use crate::field::batch_invert;
 use crate::ops::comparable_and_wipeable;
 use crate::projective::Projective;
+use crate::scratch::Scratch;
 
 /// How many points share an inversion. More would gain nothing, and leave the cache.
 pub const NORMALIZE_BATCH: usize = 512;
@@ -21,27 +21,32 @@ pub const NORMALIZE_BATCH: usize = 512;
 pub struct Affine<F: Curve>(pub(crate) F::Packed);
 
 impl<F: Curve> Affine<F> {
+    #[inline(never)]
     pub(crate) fn new(x: &F, y: &F) -> Self {
         Self(F::pack(x, y))
     }
 
+    #[inline(never)]
     pub(crate) fn coordinates(&self) -> [F; 2] {
         F::unpack(&self.0)
     }
 
     /// Normalises a point given 1 / z, or zero for the identity.
+    #[inline(never)]
     pub(crate) fn scaled(point: &Projective<F>, z_inverse: &F) -> Self {
         let [x, y] = F::mul_two([&point.x, z_inverse], [&point.y, z_inverse]);
         // Normalising leaves limbs of zero for any multiple of p.
         Self::new(&x, &y.normalized())
     }
 
+    #[inline(never)]
     pub(crate) fn normalize(points: &[Projective<F>], out: &mut [Self]) {
         for (points, out) in points
             .chunks(NORMALIZE_BATCH)
             .zip(out.chunks_mut(NORMALIZE_BATCH))
         {
-            let mut inverses = Zeroizing::new(points.iter().map(|p| p.z).collect::<Vec<F>>());
+            let mut inverses = Scratch::with_capacity(points.len());
+            points.iter().for_each(|point| inverses.push(&point.z));
             batch_invert(&mut inverses);
             for (i, affine) in out.iter_mut().enumerate() {
                 *affine = Self::scaled(&points[i], &inverses[i]);
@@ -55,6 +60,7 @@ impl<F: Curve> Affine<F> {
     }
 
     /// Whether the point lies in the subgroup of order r.
+    #[inline(never)]
     pub fn is_torsion_free(&self) -> Choice {
         self.to_curve().is_in_subgroup()
     }
@@ -64,19 +70,23 @@ impl<F: Curve> CurveAffine for Affine<F> {
     type Curve = Projective<F>;
     type Scalar = Scalar;
 
+    #[inline(never)]
     fn identity() -> Self {
         Self::new(&F::ZERO, &F::ZERO)
     }
 
+    #[inline(never)]
     fn generator() -> Self {
         let [x, y] = &F::GENERATOR;
         Self::new(x, y)
     }
 
+    #[inline(never)]
     fn is_identity(&self) -> Choice {
         self.coordinates()[1].is_zero()
     }
 
+    #[inline(never)]
     fn to_curve(&self) -> Projective<F> {
         let [x, y] = self.coordinates();
         let mut point = Projective { x, y, z: F::ONE };
@@ -111,6 +121,7 @@ impl<F: Curve> From<Projective<F>> for Affine<F> {
 
 impl<F: Curve> Neg for Affine<F> {
     type Output = Self;
+    #[inline(never)]
     fn neg(self) -> Self {
         Self(F::with_sign(&self.0, -1))
     }
@@ -131,6 +142,7 @@ impl<F: Curve> Mul<Scalar> for Affine<F> {
 }
 
 impl<F: Curve> ConstantTimeEq for Affine<F> {
+    #[inline(never)]
     fn ct_eq(&self, other: &Self) -> Choice {
         let ([x, y], [u, v]) = (self.coordinates(), other.coordinates());
         x.equals(&u) & y.equals(&v)
@@ -138,6 +150,7 @@ impl<F: Curve> ConstantTimeEq for Affine<F> {
 }
 
 impl<F: Curve> ConditionallySelectable for Affine<F> {
+    #[inline(never)]
     fn conditional_select(a: &Self, b: &Self, choice: Choice) -> Self {
         let ([x, y], [u, v]) = (a.coordinates(), b.coordinates());
         Self::new(

@@ -38,6 +38,7 @@ impl Curve for Fp {
     type Compressed = Bytes<48>;
     type Uncompressed = Bytes<96>;
 
+    #[inline(never)]
     fn endomorphism(point: &Projective<Self>) -> Projective<Self> {
         static CUBE_ROOT_OF_UNITY: Fp = Fp::constant(
             "5f19672fdf76ce51ba69c6076a0f77eaddb3a93be6f89688de17d813620a00022e01fffffffefffe",
@@ -49,6 +50,7 @@ impl Curve for Fp {
         }
     }
 
+    #[inline(never)]
     fn clear_cofactor(point: &Projective<Self>) -> Projective<Self> {
         point.times_parameter() + point
     }
@@ -76,6 +78,7 @@ impl Curve for Fp2 {
     type Uncompressed = Bytes<192>;
 
     /// Minus psi, the map that untwists, applies Frobenius and twists again.
+    #[inline(never)]
     fn endomorphism(point: &Projective<Self>) -> Projective<Self> {
         /// xi^((1 - p) / 3) and -xi^((1 - p) / 2).
         static FACTORS: [Fp2; 2] = [
@@ -96,6 +99,7 @@ impl Curve for Fp2 {
     }
 
     /// Budroni and Pintore's (x^2 - x - 1) P + (x - 1) psi(P) + 2 psi^2(P).
+    #[inline(never)]
     fn clear_cofactor(point: &Projective<Self>) -> Projective<Self> {
         let image = point.endomorphism();
         let inner = point.times_parameter() + image;

@@ -6,6 +6,7 @@ use zeroize::Zeroize;
 
 use crate::affine::Affine;
 use crate::curves::Curve;
+use crate::field::each_lane;
 use crate::projective::Projective;
 
 const COMPRESSED: u8 = 0x80;
@@ -50,6 +51,7 @@ struct Head<F> {
 }
 
 impl<F: Curve> Head<F> {
+    #[inline(never)]
     fn read(bytes: &[u8]) -> Self {
         let has = |flag: u8| (bytes[0] & flag).ct_eq(&flag);
         let mut bare = F::Compressed::default();
@@ -65,6 +67,7 @@ impl<F: Curve> Head<F> {
         }
     }
 
+    #[inline(never)]
     fn y_squared(&self) -> F {
         self.x.square().mul(&self.x) + F::B
     }
@@ -75,15 +78,17 @@ fn flag(flag: u8, is_set: Choice) -> u8 {
 }
 
 /// Decompresses two encodings of `F::BYTES` bytes, with their square roots side by side.
+#[inline(never)]
 pub fn decompress_two<F: Curve>(encodings: [&[u8]; 2]) -> [CtOption<Affine<F>>; 2] {
     let heads = encodings.map(Head::<F>::read);
     let roots = F::sqrt_ratios([
         [&heads[0].y_squared(), &F::ONE],
         [&heads[1].y_squared(), &F::ONE],
     ]);
-    [0, 1].map(|i| {
+    each_lane(&|i| {
         let (head, (is_on_curve, root)) = (&heads[i], &roots[i]);
-        let mut y = root.negated_if(root.is_larger_root() ^ head.is_larger_root);
+        let mut y = *root;
+        y.negate_if(root.is_larger_root() ^ head.is_larger_root);
         y.conditional_assign(&F::ZERO, head.is_infinity);
         let is_identity = head.is_infinity & !head.is_larger_root & head.x.is_zero();
         let is_point = is_identity | (!head.is_infinity & *is_on_curve);
@@ -94,6 +99,7 @@ pub fn decompress_two<F: Curve>(encodings: [&[u8]; 2]) -> [CtOption<Affine<F>>; 
     })
 }
 
+#[inline(never)]
 pub fn in_subgroup<F: Curve>(point: CtOption<Affine<F>>) -> CtOption<Affine<F>> {
     point.and_then(|point| CtOption::new(point, point.is_torsion_free()))
 }
@@ -110,6 +116,7 @@ impl<F: Curve> GroupEncoding for Affine<F> {
         decompress_two([bytes.as_ref(); 2])[0]
     }
 
+    #[inline(never)]
     fn to_bytes(&self) -> Self::Repr {
         let [x, y] = self.coordinates();
         let mut bytes = Self::Repr::default();
@@ -128,20 +135,20 @@ impl<F: Curve> UncompressedEncoding for Affine<F> {
     }
 
     /// Skips only the subgroup check.
+    #[inline(never)]
     fn from_uncompressed_unchecked(bytes: &Self::Uncompressed) -> CtOption<Self> {
         let (head, y) = bytes.as_ref().split_at(F::BYTES);
         let head = Head::<F>::read(head);
-        F::read(y).and_then(|y| {
-            let is_identity = head.is_infinity & head.x.is_zero() & y.is_zero();
-            let is_point = is_identity | (!head.is_infinity & y.square().equals(&head.y_squared()));
-            let has_plain_flags = !head.is_compressed & !head.is_larger_root;
-            CtOption::new(
-                Self::new(&head.x, &y),
-                head.is_canonical & has_plain_flags & is_point,
-            )
-        })
+        let read = F::read(y);
+        let y = read.unwrap_or(F::ZERO);
+        let is_identity = head.is_infinity & head.x.is_zero() & y.is_zero();
+        let is_point = is_identity | (!head.is_infinity & y.square().equals(&head.y_squared()));
+        let has_plain_flags = !head.is_compressed & !head.is_larger_root;
+        let is_canonical = head.is_canonical & read.is_some() & has_plain_flags;
+        CtOption::new(Self::new(&head.x, &y), is_canonical & is_point)
     }
 
+    #[inline(never)]
     fn to_uncompressed(&self) -> Self::Uncompressed {
         let [x, y] = self.coordinates();
         let mut bytes = Self::Uncompressed::default();
@@ -165,6 +172,7 @@ impl<F: Curve> GroupEncoding for Projective<F> {
         Affine::from_bytes_unchecked(bytes).map(|point| point.to_curve())
     }
 
+    #[inline(never)]
     fn to_bytes(&self) -> Self::Repr {
         self.to_affine().to_bytes()
     }

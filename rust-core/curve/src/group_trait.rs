@@ -76,6 +76,7 @@ pub trait CurveGroup:
     fn msm_vartime(points: &[Self::Affine], scalars: &[Scalar]) -> Self;
 }
 
+#[inline(never)]
 fn decompress_all<F: Curve>(
     packed: &[u8],
     check: fn(CtOption<Affine<F>>) -> CtOption<Affine<F>>,

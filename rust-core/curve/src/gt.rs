@@ -47,6 +47,12 @@ impl Module for Gt {
         self.0.cyclotomic_square_assign(count);
     }
 
+    fn negate_if(&mut self, choice: Choice) {
+        self.0.0[3..]
+            .iter_mut()
+            .for_each(|coefficient| coefficient.negate_if(choice));
+    }
+
     /// As p = x modulo r, Frobenius multiplies by x.
     fn endomorphism(&self) -> Self {
         Self(self.0.frobenius().conjugate())
@@ -108,6 +114,7 @@ impl Group for Gt {
         *GENERATOR
     }
 
+    #[inline(never)]
     fn is_identity(&self) -> Choice {
         self.ct_eq(&Self::IDENTITY)
     }
@@ -127,6 +134,7 @@ impl Group for Gt {
 impl GroupEncoding for Gt {
     type Repr = Bytes<576>;
 
+    #[inline(never)]
     fn from_bytes(bytes: &Self::Repr) -> CtOption<Self> {
         Self::from_bytes_unchecked(bytes)
             .and_then(|gt| CtOption::new(gt, gt.0.is_in_target_group()))
@@ -134,6 +142,7 @@ impl GroupEncoding for Gt {
 
     /// Skips only the subgroup check. Arithmetic on an element outside the group never panics,
     /// but only addition means anything there.
+    #[inline(never)]
     fn from_bytes_unchecked(bytes: &Self::Repr) -> CtOption<Self> {
         let mut element = Fp12::ONE;
         let mut is_canonical = Choice::from(1);
@@ -145,6 +154,7 @@ impl GroupEncoding for Gt {
         CtOption::new(Self(element), is_canonical)
     }
 
+    #[inline(never)]
     fn to_bytes(&self) -> Self::Repr {
         let mut bytes = Bytes::default();
         for (coefficient, bytes) in self.0.0.iter().zip(bytes.0.chunks_mut(Fp2::BYTES)) {

@@ -5,22 +5,20 @@ use crate::words;
 
 /// Bits in a digit, and division steps in a round.
 const WIDTH: usize = 30;
+/// Digits enough for a 384-bit prime and two bits more.
+const L: usize = 13;
 const MASK: i64 = (1 << WIDTH) - 1;
 
 /// Inverts `value` modulo a prime of `bits` bits, and maps zero to zero.
-/// `L` digits of 30 bits must hold the prime and two bits more.
-pub fn invert<const N: usize, const L: usize>(
-    value: &[u64; N],
-    prime: &[u64; N],
-    bits: usize,
-) -> [u64; N] {
+#[inline(never)]
+pub fn invert(value: &[u64; 6], prime: &[u64; 6], bits: usize) -> [u64; 6] {
     // The proven bound on the steps that bring g to zero.
     let steps = (45907 * bits + 26313) / 19929 + 1;
-    let modulus: [i64; L] = words::split(prime, WIDTH);
+    let modulus: [i64; L] = digits_of(prime);
     let modulus_inverse = words::invert_word(prime[0]) as i64;
 
     // Throughout, f = d * value and g = e * value modulo the prime, and -2 prime < d, e < prime.
-    let (mut f, mut g) = (modulus, words::split(value, WIDTH));
+    let (mut f, mut g) = (modulus, digits_of(value));
     let (mut d, mut e) = ([0; L], [0; L]);
     e[0] = 1;
     let mut zeta = -1;
@@ -39,18 +37,28 @@ pub fn invert<const N: usize, const L: usize>(
     }
 
     // Now f is 1 or -1.
-    let lifted = |x: [i64; L]| {
-        let is_negative = sign(&x);
-        let sum = core::array::from_fn(|i| x[i] + (modulus[i] & is_negative));
-        words::carry::<L>(sum, WIDTH, 0)
-    };
-    let flip = sign(&f);
-    let signed = words::carry(lifted(d).map(|digit| (digit ^ flip) - flip), WIDTH, 0);
-    words::join(&lifted(signed), WIDTH)
+    d = sum(&d, 1, &modulus, sign(&d));
+    d = sum(&d, sign(&f) | 1, &modulus, 0);
+    words::join(&sum(&d, 1, &modulus, sign(&d)), WIDTH)
+}
+
+#[inline(never)]
+fn digits_of(value: &[u64; 6]) -> [i64; L] {
+    words::split(value, WIDTH)
+}
+
+/// `factor * x + (y & mask)`.
+#[inline(never)]
+fn sum(x: &[i64; L], factor: i64, y: &[i64; L], mask: i64) -> [i64; L] {
+    words::carry(
+        core::array::from_fn(|i| factor * x[i] + (y[i] & mask)),
+        WIDTH,
+        0,
+    )
 }
 
 /// All ones if the number is negative.
-fn sign<const L: usize>(digits: &[i64; L]) -> i64 {
+fn sign(digits: &[i64; L]) -> i64 {
     core::hint::black_box(digits[L - 1] >> 63)
 }
 
@@ -79,7 +87,7 @@ fn division_steps(zeta: &mut i64, mut f: i64, mut g: i64) -> [[i64; 2]; 2] {
 
 /// Sets (x, y) to (matrix * (x, y) + offset) / 2^30, a division that is exact.
 #[inline(always)]
-fn transform<const L: usize>(
+fn transform(
     [[u, v], [q, r]]: &[[i64; 2]; 2],
     x: &mut [i64; L],
     y: &mut [i64; L],

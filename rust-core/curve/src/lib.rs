@@ -17,6 +17,7 @@ mod ops;
 mod pairing;
 mod projective;
 mod scalar;
+mod scratch;
 mod words;
 
 pub use ff;

@@ -7,19 +7,20 @@
 use core::ops::Neg;
 
 use subtle::{Choice, ConditionallySelectable, ConstantTimeEq};
-use zeroize::{DefaultIsZeroes, Zeroizing};
+use zeroize::Zeroizing;
 
 use crate::Scalar;
+use crate::scratch::Scratch;
 
 /// |x|. The parameter itself is negative.
 pub const PARAMETER: u64 = 0xd201_0000_0001_0000;
 
 const WINDOW: usize = 4;
-/// The multiples 1 to 8 of a point, which serve the signed digits -8 to 8.
-type Multiples<G> = [G; 1 << (WINDOW - 1)];
+/// A table holds the multiples 1 to 8 of a point, which serve the signed digits -8 to 8.
+const TABLE: usize = 1 << (WINDOW - 1);
 
 /// A group that scalars act on, written additively.
-pub trait Module: ConditionallySelectable + DefaultIsZeroes + Neg<Output = Self> {
+pub trait Module: ConditionallySelectable + Neg<Output = Self> {
     const IDENTITY: Self;
     /// Into how many parts the endomorphism splits a scalar.
     const PARTS: usize;
@@ -27,9 +28,11 @@ pub trait Module: ConditionallySelectable + DefaultIsZeroes + Neg<Output = Self>
 
     fn accumulate(&mut self, other: &Self);
     fn double_assign(&mut self, count: usize);
+    fn negate_if(&mut self, choice: Choice);
     /// Multiplies an element of order r by |x|^(4 / PARTS).
     fn endomorphism(&self) -> Self;
 
+    #[inline(never)]
     fn plus(&self, other: &Self) -> Self {
         let mut sum = *self;
         sum.accumulate(other);
@@ -39,6 +42,7 @@ pub trait Module: ConditionallySelectable + DefaultIsZeroes + Neg<Output = Self>
 
 /// Divides in place by |x| and returns the remainder, with no division instruction, whose time
 /// varies (Möller and Granlund, "Improved division by invariant integers").
+#[inline(never)]
 fn divide_by_parameter(words: &mut [u64]) -> u64 {
     const RECIPROCAL: u64 = (u128::MAX / PARAMETER as u128) as u64;
     let mask = |condition: bool| core::hint::black_box(u64::from(condition).wrapping_neg());
@@ -58,6 +62,7 @@ fn divide_by_parameter(words: &mut [u64]) -> u64 {
 }
 
 /// Writes an integer below r in base |x|^(4 / parts), least significant part first.
+#[inline(never)]
 pub fn split(mut words: [u64; 4], parts: usize) -> [u128; 4] {
     let [a, b, c] = [4, 3, 2].map(|len| u128::from(divide_by_parameter(&mut words[..len])));
     let (d, base) = (u128::from(words[0]), u128::from(PARAMETER));
@@ -70,7 +75,7 @@ pub fn split(mut words: [u64; 4], parts: usize) -> [u128; 4] {
 
 /// Booth's digit at a position: within 2^(width - 1) of zero, and independent of the others.
 /// A value of n bits has `n / width + 1` of them.
-#[inline(always)]
+#[inline(never)]
 pub fn signed_digit(value: u128, position: usize, width: usize) -> i32 {
     let window = match position * width {
         0 => value << 1,
@@ -81,6 +86,7 @@ pub fn signed_digit(value: u128, position: usize, width: usize) -> i32 {
 }
 
 /// `first`, `first + step`, `first + 2 step` and so on.
+#[inline(never)]
 pub fn progression<G: Module>(first: &G, step: &G, out: &mut [G]) {
     out[0] = *first;
     for i in 1..out.len() {
@@ -88,32 +94,33 @@ pub fn progression<G: Module>(first: &G, step: &G, out: &mut [G]) {
     }
 }
 
-/// Adds `digit` times the point, reading every one of its multiples.
-fn accumulate_digit<G: Module>(sum: &mut G, multiples: &Multiples<G>, digit: i32) {
+/// Adds a digit of `part` times the point, reading every one of its multiples.
+#[inline(never)]
+fn accumulate_digit<G: Module>(sum: &mut G, table: &[G], part: u128, position: usize) {
+    let digit = signed_digit(part, position, WINDOW);
     let sign = digit >> 31;
     let size = (digit ^ sign) - sign;
     let mut term = G::IDENTITY;
-    for (index, multiple) in (1..).zip(multiples) {
+    for (index, multiple) in (1..).zip(table) {
         term.conditional_assign(multiple, size.ct_eq(&index));
     }
-    term.conditional_assign(&-term, Choice::from(sign as u8 & 1));
+    term.negate_if(Choice::from(sign as u8 & 1));
     sum.accumulate(&term);
 }
 
 /// Constant time in both the element and the scalar.
+#[inline(never)]
 pub fn multiply<G: Module>(base: &G, scalar: &Scalar) -> G {
     let parts = Zeroizing::new(split(scalar.to_words(), G::PARTS));
-    let mut tables = Zeroizing::new(vec![Multiples::<G>::default(); G::PARTS]);
-    progression(base, base, &mut tables[0]);
-    for part in 1..G::PARTS {
-        for i in 0..tables[part].len() {
-            tables[part][i] = tables[part - 1][i].endomorphism();
-        }
+    let mut tables = Scratch::filled(base, G::PARTS * TABLE);
+    progression(base, base, &mut tables[..TABLE]);
+    for i in TABLE..tables.len() {
+        tables[i] = tables[i - TABLE].endomorphism();
     }
     let mut sum = G::IDENTITY;
     for position in (0..=G::PART_BITS / WINDOW).rev() {
-        for (multiples, &part) in tables.iter().zip(parts.iter()) {
-            accumulate_digit(&mut sum, multiples, signed_digit(part, position, WINDOW));
+        for (table, &part) in tables.chunks(TABLE).zip(parts.iter()) {
+            accumulate_digit(&mut sum, table, part, position);
         }
         if position > 0 {
             sum.double_assign(WINDOW);
@@ -123,26 +130,29 @@ pub fn multiply<G: Module>(base: &G, scalar: &Scalar) -> G {
 }
 
 /// The multiples of one public element for every digit position, which leave no doubling to do.
-pub struct FixedBase<G>(Vec<Multiples<G>>);
+pub struct FixedBase<G: Module>(Scratch<G>);
 
 impl<G: Module> FixedBase<G> {
+    #[inline(never)]
     pub fn new(mut base: G) -> Self {
-        let mut tables = vec![Multiples::<G>::default(); G::PART_BITS / WINDOW + 1];
-        for multiples in &mut tables {
-            progression(&base, &base, multiples);
-            base.double_assign(WINDOW);
+        let mut tables = Scratch::filled(&base, (G::PART_BITS / WINDOW + 1) * TABLE);
+        for table in tables.chunks_mut(TABLE) {
+            progression(&base, &base, table);
+            base = table[TABLE - 1];
+            base.double_assign(1);
         }
         Self(tables)
     }
 
     /// Constant time.
+    #[inline(never)]
     pub fn multiply(&self, scalar: &Scalar) -> G {
         let parts = Zeroizing::new(split(scalar.to_words(), G::PARTS));
         let mut sum = G::IDENTITY;
         for &part in parts[..G::PARTS].iter().rev() {
             sum = sum.endomorphism();
-            for (position, multiples) in self.0.iter().enumerate() {
-                accumulate_digit(&mut sum, multiples, signed_digit(part, position, WINDOW));
+            for (position, table) in self.0.chunks(TABLE).enumerate() {
+                accumulate_digit(&mut sum, table, part, position);
             }
         }
         sum

@@ -5,6 +5,7 @@ use ff::{Field, PrimeField};
 use crate::Scalar;
 
 /// 7^((r - 1) / size), the root that Ethereum uses, if `size` is a power of two up to 2^32.
+#[inline(never)]
 pub fn root_of_unity(size: usize) -> Option<Scalar> {
     (size.is_power_of_two() && size.ilog2() <= Scalar::S)
         .then(|| (size.ilog2()..Scalar::S).fold(Scalar::ROOT_OF_UNITY, |root, _| root.square()))
@@ -27,6 +28,7 @@ impl Domain {
     pub const MAX_SIZE: usize = 1 << 24;
 
     /// `None` unless `size` is a power of two up to `MAX_SIZE`.
+    #[inline(never)]
     pub fn new(size: usize) -> Option<Self> {
         let mut domain = Self::unprepared(size)?;
         domain.prepare(size / 2);
@@ -106,6 +108,7 @@ impl Domain {
     ///
     /// This and the next three methods let a long transform run in slices. The whole input is
     /// block 0, and the halves of block b are blocks 2 b and 2 b + 1.
+    #[inline(never)]
     pub fn forward_block(&self, values: &mut [Scalar], block: usize) {
         let (low, high) = values.split_at_mut(values.len() / 2);
         self.forward_butterflies(low, high, block);
@@ -117,6 +120,7 @@ impl Domain {
 
     /// One level of `forward_block`, on matching stretches of the block's halves. It splits a
     /// residue modulo x^2n - t^2 into those modulo x^n - t and x^n + t.
+    #[inline(never)]
     pub fn forward_butterflies(&self, low: &mut [Scalar], high: &mut [Scalar], block: usize) {
         let twiddle = &self.twiddles[block];
         for (a, b) in low.iter_mut().zip(high) {
@@ -126,6 +130,7 @@ impl Domain {
     }
 
     /// Undoes `forward_block`, except that the result is too large by a factor of its length.
+    #[inline(never)]
     pub fn inverse_block(&self, values: &mut [Scalar], block: usize) {
         let (low, high) = values.split_at_mut(values.len() / 2);
         if low.len() > 1 {
@@ -136,6 +141,7 @@ impl Domain {
     }
 
     /// Undoes `forward_butterflies`, except that the result is doubled.
+    #[inline(never)]
     pub fn inverse_butterflies(&self, low: &mut [Scalar], high: &mut [Scalar], block: usize) {
         // Mirroring an index among those of its bit length gives minus the twiddle's inverse.
         let mirrored = block

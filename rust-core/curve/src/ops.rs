@@ -73,7 +73,13 @@ macro_rules! comparable_and_wipeable {
                 $default
             }
         }
-        impl<$($generics)*> zeroize::DefaultIsZeroes for $type {}
+        impl<$($generics)*> zeroize::Zeroize for $type {
+            #[inline(never)]
+            fn zeroize(&mut self) {
+                *self = Self::default();
+                zeroize::optimization_barrier(self);
+            }
+        }
     };
 }
 

@@ -9,6 +9,7 @@ use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 use crate::field::{Coordinate, Element, Fp, Fp2, Fp12};
 use crate::multiply::{Module, PARAMETER};
+use crate::scratch::Scratch;
 use crate::{G1Affine, G2Affine, Gt};
 
 /// A tangent for each bit of |x| after the first, and a chord for each of those that is set.
@@ -17,7 +18,7 @@ const LINES: usize = (PARAMETER.ilog2() + PARAMETER.count_ones() - 1) as usize;
 const BATCH: usize = 32;
 
 /// The line whose value at (x, y) is `constant + x_factor x v + y_factor y v w`.
-#[derive(Clone, Zeroize)]
+#[derive(Clone, Copy)]
 struct Line {
     constant: Fp2,
     x_factor: Fp2,
@@ -32,22 +33,32 @@ fn steps() -> impl Iterator<Item = bool> {
 }
 
 /// A G2 point with its half of Miller's loop done. It may be secret: it is wiped on drop.
-#[derive(Clone, Zeroize, ZeroizeOnDrop)]
+#[derive(Clone)]
 pub struct G2Prepared {
-    lines: Vec<Line>,
-    is_identity: u8,
+    lines: Scratch<Line>,
+    is_identity: Choice,
 }
 
+impl Zeroize for G2Prepared {
+    /// Leaves the prepared identity.
+    fn zeroize(&mut self) {
+        *self = G2Affine::identity().into();
+    }
+}
+
+impl ZeroizeOnDrop for G2Prepared {}
+
 impl From<&G2Affine> for G2Prepared {
+    #[inline(never)]
     fn from(point: &G2Affine) -> Self {
         let base = Zeroizing::new(point.to_curve());
         let mut t = base.clone();
-        let mut lines = Vec::with_capacity(LINES);
+        let mut lines = Scratch::with_capacity(LINES);
         for has_chord in steps() {
             let x_factor = t.x.square().times(3);
             t.double_with(|yy, w, yz| {
                 let constant = (*w - *yy).normalized();
-                lines.push(Line {
+                lines.push(&Line {
                     constant,
                     x_factor,
                     y_factor: yz.times(-2),
@@ -56,7 +67,7 @@ impl From<&G2Affine> for G2Prepared {
             if has_chord {
                 let (rise, run) = (base.y.mul(&t.z) - t.y, t.x - base.x.mul(&t.z));
                 let constant = -Fp2::sum_of_products([&rise, &base.x, &run, &base.y]);
-                lines.push(Line {
+                lines.push(&Line {
                     constant,
                     x_factor: rise,
                     y_factor: run,
@@ -66,7 +77,7 @@ impl From<&G2Affine> for G2Prepared {
         }
         Self {
             lines,
-            is_identity: point.is_identity().unwrap_u8(),
+            is_identity: point.is_identity(),
         }
     }
 }
@@ -88,8 +99,10 @@ impl G2Prepared {
     pub fn pairings(&self, points: &[G1Affine]) -> Vec<Gt> {
         let mut results = Vec::with_capacity(points.len());
         for points in points.chunks(BATCH) {
-            let loops = points.iter().map(|point| miller_loop(&[(point, self)]));
-            let mut values = Zeroizing::new(loops.collect::<Vec<_>>());
+            let mut values = Scratch::with_capacity(points.len());
+            points
+                .iter()
+                .for_each(|point| values.push(&miller_loop(&[(point, self)])));
             Fp12::final_exponentiation(&mut values);
             results.extend(values.iter().copied().map(Gt));
         }
@@ -103,10 +116,11 @@ impl fmt::Debug for G2Prepared {
     }
 }
 
+#[inline(never)]
 fn miller_loop(terms: &[(&G1Affine, &G2Prepared)]) -> Fp12 {
     // A term with an identity in it gets the point (0, 0) and the constant 1, so its lines are 1.
     let points = terms.iter().map(|(point, prepared)| {
-        let is_trivial = point.is_identity() | Choice::from(prepared.is_identity);
+        let is_trivial = point.is_identity() | prepared.is_identity;
         let point = G1Affine::conditional_select(point, &G1Affine::identity(), is_trivial);
         (point.coordinates(), is_trivial)
     });
@@ -137,6 +151,7 @@ fn miller_loop(terms: &[(&G1Affine, &G2Prepared)]) -> Fp12 {
 
 /// The sum in GT of the terms' pairings, for one final exponentiation.
 /// An equation between pairings holds if this is the identity.
+#[inline(never)]
 pub fn multi_pairing(terms: &[(&G1Affine, &G2Prepared)]) -> Gt {
     let mut value = [miller_loop(terms)];
     Fp12::final_exponentiation(&mut value);

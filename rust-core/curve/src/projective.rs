@@ -32,13 +32,19 @@ impl<F: Curve> Projective<F> {
         let [yy, zz] = &F::square_two(y, z);
         let [xy, yz] = &F::mul_two([x, y], [y, z]);
         let w = zz.times_3b();
-        let [outer, inner] = &F::square_two(&(*yy + w.times(3)).normalized(), &w.times(2));
-        *y = (*outer - inner.times(3)).normalized();
-        [*x, *z] = F::mul_two([xy, &(yy.times(2) - w.times(6))], [yy, &yz.times(8)]);
+        let mut plus = w.times(3);
+        plus.blend(1, yy, 1);
+        let [outer, inner] = &F::square_two(&plus, &w.times(2));
+        y.set(outer);
+        y.blend(1, inner, -3);
+        let [new_x, new_z] = &F::mul_two([xy, &yy.weighted_sum(2, &w, -6)], [yy, &yz.times(8)]);
+        x.set(new_x);
+        z.set(new_z);
         tangent(yy, &w, yz)
     }
 
     /// Multiplies by |x|, without assuming that the point is in the subgroup.
+    #[inline(never)]
     pub(crate) fn times_parameter(&self) -> Self {
         let mut multiple = *self;
         for bit in (0..PARAMETER.ilog2()).rev() {
@@ -52,6 +58,7 @@ impl<F: Curve> Projective<F> {
 
     /// The endomorphism acts as its eigenvalue on the subgroup and nowhere else (Scott, "A note
     /// on group membership tests for G1, G2 and GT on BLS pairing-friendly curves").
+    #[inline(never)]
     pub(crate) fn is_in_subgroup(&self) -> Choice {
         let multiple = (0..4 / F::PARTS).fold(*self, |point, _| point.times_parameter());
         multiple.ct_eq(&self.endomorphism())
@@ -77,9 +84,9 @@ impl<F: Curve> Module for Projective<F> {
         let bxz = (*xz - *xx - *zz).times_3b();
         let bzz = zz.times_3b();
         let (plus, minus, xx3) = (*yy + bzz, *yy - bzz, xx.times(3));
-        *x = F::sum_of_products([&xy, &minus, &yz, &-bxz]);
-        *y = F::sum_of_products([&plus, &minus, &xx3, &bxz]);
-        *z = F::sum_of_products([&yz, &plus, &xx3, &xy]);
+        x.set(&F::sum_of_products([&xy, &minus, &yz, &-bxz]));
+        y.set(&F::sum_of_products([&plus, &minus, &xx3, &bxz]));
+        z.set(&F::sum_of_products([&yz, &plus, &xx3, &xy]));
     }
 
     #[inline(never)]
@@ -87,6 +94,10 @@ impl<F: Curve> Module for Projective<F> {
         for _ in 0..count {
             self.double_with(|_, _, _| ());
         }
+    }
+
+    fn negate_if(&mut self, choice: Choice) {
+        self.y.negate_if(choice);
     }
 
     fn endomorphism(&self) -> Self {
@@ -104,12 +115,14 @@ comparable_and_wipeable!([F: Curve] Projective<F>, Self::IDENTITY);
 
 impl<F: Curve> core::ops::Neg for Projective<F> {
     type Output = Self;
+    #[inline(never)]
     fn neg(self) -> Self {
         Self { y: -self.y, ..self }
     }
 }
 
 impl<F: Curve> ConstantTimeEq for Projective<F> {
+    #[inline(never)]
     fn ct_eq(&self, other: &Self) -> Choice {
         let same_ratio =
             |mine: &F, theirs: &F| F::sum_of_products([mine, &other.z, theirs, &-self.z]).is_zero();
@@ -118,12 +131,14 @@ impl<F: Curve> ConstantTimeEq for Projective<F> {
 }
 
 impl<F: Curve> ConditionallySelectable for Projective<F> {
+    #[inline(never)]
     fn conditional_select(a: &Self, b: &Self, choice: Choice) -> Self {
         let mut selected = *a;
         selected.conditional_assign(b, choice);
         selected
     }
 
+    #[inline(never)]
     fn conditional_assign(&mut self, other: &Self, choice: Choice) {
         self.x.conditional_assign(&other.x, choice);
         self.y.conditional_assign(&other.y, choice);
@@ -151,6 +166,7 @@ impl<F: Curve> Group for Projective<F> {
         Self::IDENTITY
     }
 
+    #[inline(never)]
     fn generator() -> Self {
         let [x, y] = F::GENERATOR;
         Self { x, y, z: F::ONE }
@@ -160,12 +176,14 @@ impl<F: Curve> Group for Projective<F> {
         self.z.is_zero()
     }
 
+    #[inline(never)]
     fn double(&self) -> Self {
         let mut double = *self;
         double.double_assign(1);
         double
     }
 
+    #[inline(never)]
     fn mul_by_generator(scalar: &Scalar) -> Self {
         F::generator_table()
             .get_or_init(|| FixedBase::new(Self::generator()))
@@ -181,6 +199,7 @@ impl<F: Curve> group::Curve for Projective<F> {
         Affine::normalize(points, out);
     }
 
+    #[inline(never)]
     fn to_affine(&self) -> Affine<F> {
         Affine::scaled(self, &self.z.invert())
     }

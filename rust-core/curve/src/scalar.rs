@@ -8,6 +8,7 @@ use subtle::{Choice, ConditionallySelectable, ConstantTimeEq, CtOption};
 use zeroize::Zeroizing;
 
 use crate::ops::{comparable_and_wipeable, fold, operator};
+use crate::scratch::Scratch;
 use crate::{inversion, words};
 
 const ORDER: [u64; 4] =
@@ -23,6 +24,7 @@ pub struct Scalar([u64; 4]);
 
 impl Scalar {
     /// Reduces any 256-bit integer.
+    #[inline(never)]
     const fn from_words(value: [u64; 4]) -> Self {
         Self(value).times(&RADIX_SQUARED)
     }
@@ -31,8 +33,19 @@ impl Scalar {
         Self::from_words(words::from_hex(hex))
     }
 
+    #[inline(never)]
     pub(crate) fn to_words(self) -> [u64; 4] {
         self.times(&Self([1, 0, 0, 0])).0
+    }
+
+    #[inline(never)]
+    fn plus(&self, other: &Self) -> Self {
+        Self(words::add_mod(&self.0, &other.0, &ORDER))
+    }
+
+    #[inline(never)]
+    fn minus(&self, other: &Self) -> Self {
+        Self(words::subtract_mod(&self.0, &other.0, &ORDER))
     }
 
     #[inline(never)]
@@ -47,23 +60,31 @@ impl Scalar {
     }
 
     /// Inverts every element for the price of one inversion. Zeros stay zero.
+    #[inline(never)]
     pub fn batch_invert(scalars: &mut [Self]) {
-        let mut scratch = Zeroizing::new(vec![Self::ZERO; scalars.len()]);
-        let zeros: Vec<Choice> = scalars.iter().map(Self::is_zero).collect();
-        for (scalar, &is_zero) in scalars.iter_mut().zip(&zeros) {
-            scalar.conditional_assign(&Self::ONE, is_zero);
+        let nonzero =
+            |scalar: &Self| Self::conditional_select(scalar, &Self::ONE, scalar.is_zero());
+        let mut prefixes = Scratch::with_capacity(scalars.len());
+        let mut product = Self::ONE;
+        for scalar in scalars.iter() {
+            prefixes.push(&Self::conditional_select(
+                &product,
+                &Self::ZERO,
+                scalar.is_zero(),
+            ));
+            product *= nonzero(scalar);
         }
-        ff::BatchInverter::invert_with_external_scratch(scalars, &mut scratch);
-        for (scalar, &is_zero) in scalars.iter_mut().zip(&zeros) {
-            scalar.conditional_assign(&Self::ZERO, is_zero);
+        let mut inverse = product.invert().unwrap_or(Self::ZERO);
+        for (scalar, prefix) in scalars.iter_mut().zip(prefixes.iter()).rev() {
+            (*scalar, inverse) = (inverse * prefix, inverse * nonzero(scalar));
         }
     }
 }
 
 operator!([] Scalar, Scalar, Add::add, AddAssign::add_assign,
-    |a, b| Scalar(words::add_mod(&a.0, &b.0, &ORDER)));
+    |a, b| a.plus(b));
 operator!([] Scalar, Scalar, Sub::sub, SubAssign::sub_assign,
-    |a, b| Scalar(words::subtract_mod(&a.0, &b.0, &ORDER)));
+    |a, b| a.minus(b));
 operator!([] Scalar, Scalar, Mul::mul, MulAssign::mul_assign, |a, b| a.times(b));
 fold!([] Scalar, Sum::sum, Scalar::ZERO, +);
 fold!([] Scalar, Product::product, Scalar::ONE, *);
@@ -71,12 +92,14 @@ comparable_and_wipeable!([] Scalar, Scalar::ZERO);
 
 impl core::ops::Neg for Scalar {
     type Output = Self;
+    #[inline(never)]
     fn neg(self) -> Self {
         Self::ZERO - self
     }
 }
 
 impl From<u64> for Scalar {
+    #[inline(never)]
     fn from(value: u64) -> Self {
         Self::from_words([value, 0, 0, 0])
     }
@@ -89,6 +112,7 @@ impl fmt::Debug for Scalar {
 }
 
 impl ConstantTimeEq for Scalar {
+    #[inline(never)]
     fn ct_eq(&self, other: &Self) -> Choice {
         (0..4)
             .fold(0, |bits, i| bits | (self.0[i] ^ other.0[i]))
@@ -97,6 +121,7 @@ impl ConstantTimeEq for Scalar {
 }
 
 impl ConditionallySelectable for Scalar {
+    #[inline(never)]
     fn conditional_select(a: &Self, b: &Self, choice: Choice) -> Self {
         Self(core::array::from_fn(|i| {
             u64::conditional_select(&a.0[i], &b.0[i], choice)
@@ -122,8 +147,10 @@ impl Field for Scalar {
         self + self
     }
 
+    #[inline(never)]
     fn invert(&self) -> CtOption<Self> {
-        let inverse = inversion::invert::<4, 9>(&self.to_words(), &ORDER, 256);
+        let widen = |[a, b, c, d]: [u64; 4]| [a, b, c, d, 0, 0];
+        let [inverse @ .., _, _] = inversion::invert(&widen(self.to_words()), &widen(ORDER), 256);
         CtOption::new(Self::from_words(inverse), !self.is_zero())
     }
 
@@ -156,6 +183,7 @@ impl PrimeField for Scalar {
     const DELTA: Self =
         Self::from_hex("8634d0aa021aaf843cab354fabb0062f6502437c6a09c006c083479590189d7");
 
+    #[inline(never)]
     fn from_repr(bytes: [u8; 32]) -> CtOption<Self> {
         let value = words::from_be_bytes(&bytes);
         let (_, is_below) = words::subtract(&value, &ORDER);
@@ -166,6 +194,7 @@ impl PrimeField for Scalar {
         Self::from_words([value as u64, (value >> 64) as u64, 0, 0])
     }
 
+    #[inline(never)]
     fn to_repr(&self) -> [u8; 32] {
         let mut bytes = [0; 32];
         words::write_be_bytes(&self.to_words(), &mut bytes);
@@ -179,6 +208,7 @@ impl PrimeField for Scalar {
 
 impl FromUniformBytes<64> for Scalar {
     /// Reduces a 512-bit big-endian integer.
+    #[inline(never)]
     fn from_uniform_bytes(bytes: &[u8; 64]) -> Self {
         const TWO_POW_256: Scalar = Scalar(words::power_of_two_mod(256 + RADIX_BITS, &ORDER));
         let half = |bytes| Self::from_words(words::from_be_bytes(bytes));

@@ -16,6 +16,7 @@ pub const fn from_hex<const N: usize>(hex: &str) -> [u64; N] {
 }
 
 /// Reads a big-endian integer of whole words, at most `N` of them.
+#[inline(never)]
 pub fn from_be_bytes<const N: usize>(bytes: &[u8]) -> [u64; N] {
     let mut words = [0; N];
     for (word, chunk) in words.iter_mut().zip(bytes.as_chunks().0.iter().rev()) {
@@ -24,6 +25,7 @@ pub fn from_be_bytes<const N: usize>(bytes: &[u8]) -> [u64; N] {
     words
 }
 
+#[inline(never)]
 pub fn write_be_bytes(words: &[u64], bytes: &mut [u8]) {
     for (word, chunk) in words.iter().zip(bytes.as_chunks_mut().0.iter_mut().rev()) {
         *chunk = word.to_be_bytes();

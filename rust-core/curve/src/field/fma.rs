@@ -140,12 +140,17 @@ const fn without_magic(lows: usize, highs: usize) -> u64 {
     low_bits.wrapping_add(high_bits).wrapping_neg()
 }
 
+/// How many low and high halves of one product fall in a column.
+const fn halves_in_column(k: usize) -> (usize, usize) {
+    (LIMBS - k.abs_diff(LIMBS - 1), LIMBS - k.abs_diff(LIMBS))
+}
+
 /// Where the columns of a sum of `terms` products start.
 const fn product_starts(terms: usize) -> Columns {
     let mut starts = [both(0); COLUMNS];
     let mut k = 0;
     while k < COLUMNS {
-        let (lows, highs) = (LIMBS - k.abs_diff(LIMBS - 1), LIMBS - k.abs_diff(LIMBS));
+        let (lows, highs) = halves_in_column(k);
         starts[k] = both(without_magic(terms * lows, terms * highs));
         k += 1;
     }
@@ -186,9 +191,39 @@ pub fn product(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs, b: &Limbs) {
     )
 }
 
-#[inline(always)]
+/// Takes each cross term once, with one factor doubled.
+#[inline(never)]
 pub fn square(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs) {
-    product(out, a, a)
+    static STARTS: Columns = {
+        let mut starts = [both(0); COLUMNS];
+        let mut k = 0;
+        while k < COLUMNS {
+            let (lows, highs) = halves_in_column(k);
+            starts[k] = both(without_magic(lows.div_ceil(2), highs.div_ceil(2)));
+            k += 1;
+        }
+        starts
+    };
+    fused(
+        #[inline(always)]
+        || {
+            let splitter = Splitter::new();
+            let mut column = load(&STARTS[0]);
+            macro_rules! columns {
+                ($($k:literal)+) => {$(
+                    let mut sums = [column, load(&STARTS[$k + 1])];
+                    for i in usize::saturating_sub($k, LIMBS - 1)..$k / 2 + 1 {
+                        let factor = if 2 * i == $k { a[i] } else { add(a[i], a[i]) };
+                        splitter.accumulate(&mut sums, 0, factor, load(&a[$k - i]));
+                    }
+                    out[$k].write(sums[0]);
+                    column = sums[1];
+                )+};
+            }
+            columns!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14);
+            out[COLUMNS - 1].write(column);
+        },
+    )
 }
 
 /// The product in Fp2: (a0, a0) (b0, b1) + (a1, a1) (-b1, b0).
@@ -212,10 +247,11 @@ fn low_bits(column: v128) -> v128 {
 
 /// Montgomery reduction. The seven low digits fold in through `FOLD_ROWS`, independently of each
 /// other, so that only the last row waits for a quotient. Gives a value within 2.25 p + wide / R.
-#[inline(never)]
+#[inline(always)]
 pub fn reduce(wide: &Columns) -> Limbs {
-    static FOLDS: [Limbs; LIMBS - 1] = {
-        let mut rows = [MODULUS_LIMBS; LIMBS - 1];
+    /// The fold rows, and last the modulus.
+    static ROWS: [Limbs; LIMBS] = {
+        let mut rows = [MODULUS_LIMBS; LIMBS];
         let mut k = 0;
         while k < LIMBS - 1 {
             rows[k] = from_digits(&[FOLD_ROWS[k]; 2]);
@@ -239,28 +275,39 @@ pub fn reduce(wide: &Columns) -> Limbs {
         #[inline(always)]
         || {
             let splitter = Splitter::new();
-            let mut columns: [v128; LIMBS + 1] =
-                from_fn(|j| i64x2_add(wide[LIMBS - 1 + j], load(&STARTS[j])));
+            let start = |j: usize| i64x2_add(wide[LIMBS - 1 + j], load(&STARTS[j]));
+
+            // The lowest column comes first, so that the other rows hide the quotient's latency.
+            let mut multipliers = [MaybeUninit::uninit(); LIMBS];
+            let mut lowest = [start(0), start(1)];
             let mut carry = load(&FIRST_CARRY);
+            let offset = load(&OFFSET);
             for row in rolled::<{ LIMBS - 1 }>() {
-                let column = i64x2_add(i64x2_add(wide[row], load(&OFFSET)), carry);
+                let column = i64x2_add(i64x2_add(wide[row], offset), carry);
                 carry = u64x2_shr(column, WIDTH as u32);
                 let digit = f64x2_sub(low_bits(column), load(&DIGIT_OFFSET));
-                for (j, limb) in FOLDS[row].iter().enumerate() {
-                    splitter.accumulate(&mut columns, j, digit, load(limb));
+                multipliers[row].write(digit);
+                splitter.accumulate(&mut lowest, 0, digit, load(&ROWS[row][0]));
+            }
+            lowest[0] = i64x2_add(lowest[0], carry);
+            let residue = f64x2_sub(low_bits(lowest[0]), load(&EXPONENT_52));
+            let inverse = load(&NEG_INVERSE);
+            let rounded = f64x2_relaxed_madd(residue, inverse, splitter.high);
+            let quotient = f64x2_relaxed_madd(residue, inverse, f64x2_sub(splitter.high, rounded));
+            multipliers[LIMBS - 1].write(quotient);
+            splitter.accumulate(&mut lowest, 0, quotient, load(&MODULUS_LIMBS[0]));
+
+            let mut columns: [v128; LIMBS + 1] =
+                from_fn(|j| if j < 2 { lowest[j] } else { start(j) });
+            for row in rolled::<LIMBS>() {
+                // SAFETY: every row's multiplier was written above.
+                let multiplier = unsafe { multipliers[row].assume_init() };
+                for (j, limb) in ROWS[row].iter().enumerate().skip(1) {
+                    splitter.accumulate(&mut columns, j, multiplier, load(limb));
                 }
             }
-            columns[0] = i64x2_add(columns[0], carry);
 
-            let lowest = f64x2_sub(low_bits(columns[0]), load(&EXPONENT_52));
-            let inverse = load(&NEG_INVERSE);
-            let rounded = f64x2_relaxed_madd(lowest, inverse, splitter.high);
-            let quotient = f64x2_relaxed_madd(lowest, inverse, f64x2_sub(splitter.high, rounded));
-            for (j, limb) in MODULUS_LIMBS.iter().enumerate() {
-                splitter.accumulate(&mut columns, j, quotient, load(limb));
-            }
-
-            let mut limbs = [lowest; LIMBS];
+            let mut limbs = [quotient; LIMBS];
             let mut column = columns[0];
             for j in 0..LIMBS - 1 {
                 column = i64x2_add(columns[j + 1], u64x2_shr(column, WIDTH as u32));
@@ -275,7 +322,7 @@ pub fn reduce(wide: &Columns) -> Limbs {
 
 /// Subtracts the nearest multiple q of p, and carries. Exact while the limbs' magnitude plus q is
 /// under 32, which keeps every sum within 2^53.
-#[inline(never)]
+#[inline(always)]
 pub fn normalize(limbs: &Limbs) -> Limbs {
     static NEG_TOP_INVERSE: v128 = splat(-1.0 / MODULUS_DIGITS[LIMBS - 1] as f64);
     static BASE_INVERSE: v128 = splat(1.0 / DIGIT_BASE);
@@ -287,10 +334,8 @@ pub fn normalize(limbs: &Limbs) -> Limbs {
             let (low, base_inverse, neg_base) = (load(&LOW), load(&BASE_INVERSE), load(&NEG_BASE));
             let rounded = f64x2_relaxed_madd(limbs[LIMBS - 1], load(&NEG_TOP_INVERSE), low);
             let multiple = f64x2_sub(rounded, low);
-            let mut out: Limbs = *limbs;
-            for j in 0..LIMBS {
-                out[j] = f64x2_relaxed_madd(multiple, load(&MODULUS_LIMBS[j]), out[j]);
-            }
+            let mut out: Limbs =
+                from_fn(|j| f64x2_relaxed_madd(multiple, load(&MODULUS_LIMBS[j]), limbs[j]));
             for j in 0..LIMBS - 1 {
                 let carry = f64x2_sub(f64x2_relaxed_madd(out[j], base_inverse, low), low);
                 out[j] = f64x2_relaxed_madd(carry, neg_base, out[j]);

@@ -3,7 +3,7 @@
 use subtle::{Choice, ConditionallySelectable, CtOption};
 
 use super::modulus::{HALF_MODULUS, MODULUS, Words};
-use super::{Coordinate, Element, Pair, Wide, lanewise_operators};
+use super::{Coordinate, Element, Pair, Wide, each_lane, lanewise_methods, lanewise_operators};
 use crate::{inversion, words};
 
 /// One residue modulo p, held in both lanes.
@@ -19,6 +19,7 @@ impl Fp {
 }
 
 /// Reads 48 big-endian bytes. A value from p up reads as zero, and is refused.
+#[inline(never)]
 pub(super) fn read_words(bytes: &[u8]) -> (Words, Choice) {
     let value: Words = words::from_be_bytes(bytes);
     let (_, is_below) = words::subtract(&value, &MODULUS);
@@ -28,6 +29,7 @@ pub(super) fn read_words(bytes: &[u8]) -> (Words, Choice) {
     )
 }
 
+#[inline(never)]
 pub(super) fn is_above_half(value: &Words) -> Choice {
     Choice::from(words::subtract(&HALF_MODULUS, value).1 as u8 & 1)
 }
@@ -36,10 +38,7 @@ impl Element for Fp {
     const ZERO: Self = Self(Pair::ZERO);
     const ONE: Self = Self(Pair::ONE);
 
-    #[inline(always)]
-    fn times(&self, factor: i32) -> Self {
-        Self(self.0.times(factor))
-    }
+    lanewise_methods!();
 
     #[inline(always)]
     fn mul(&self, other: &Self) -> Self {
@@ -52,16 +51,17 @@ impl Element for Fp {
     }
 
     #[inline(always)]
-    fn normalized(&self) -> Self {
-        Self(self.0.normalized())
+    fn mul_assign(&mut self, other: &Self) {
+        self.0.mul_assign(&other.0);
     }
 
     #[inline(never)]
     fn invert(&self) -> Self {
-        let inverse = inversion::invert::<6, 13>(&self.0.to_words()[0], &MODULUS, 381);
+        let inverse = inversion::invert(&self.0.to_words()[0], &MODULUS, 381);
         Self(Pair::from_words(&[inverse; 2]))
     }
 
+    #[inline(never)]
     fn is_zero(&self) -> Choice {
         self.0.zero_lanes()[0]
     }
@@ -96,6 +96,7 @@ impl Coordinate for Fp {
         Self(self.0.times_twelve())
     }
 
+    #[inline(never)]
     fn sqrt_ratios([[u0, v0], [u1, v1]]: [[&Self; 2]; 2]) -> [(Choice, Self); 2] {
         /// A root of -Z, for Z = 11.
         static ROOT_OF_NEG_Z: Fp = Fp::constant(
@@ -106,7 +107,7 @@ impl Coordinate for Fp {
         let root = u.mul(&v).inverse_sqrt().mul(&u);
         let is_square = (root.square().mul(&v) - u).zero_lanes();
         let (roots, others) = (root.lanes(), root.mul(&ROOT_OF_NEG_Z.0).lanes());
-        [0, 1].map(|i| {
+        each_lane(&|i| {
             (
                 is_square[i],
                 Self::conditional_select(&others[i], &roots[i], is_square[i]),
@@ -114,23 +115,28 @@ impl Coordinate for Fp {
         })
     }
 
+    #[inline(never)]
     fn is_odd(&self) -> Choice {
         Choice::from(self.0.to_words()[0][0] as u8 & 1)
     }
 
+    #[inline(never)]
     fn is_larger_root(&self) -> Choice {
         is_above_half(&self.0.to_words()[0])
     }
 
+    #[inline(never)]
     fn read(bytes: &[u8]) -> CtOption<Self> {
         let (value, is_canonical) = read_words(bytes);
         CtOption::new(Self(Pair::from_words(&[value; 2])), is_canonical)
     }
 
+    #[inline(never)]
     fn write(&self, bytes: &mut [u8]) {
         words::write_be_bytes(&self.0.to_words()[0], bytes);
     }
 
+    #[inline(never)]
     fn from_uniform_bytes(bytes: &[u8]) -> Self {
         static WEIGHTS: Pair = Pair::constant(
             "10000000000000000000000000000000000000000000000000000000000000000",
@@ -151,27 +157,26 @@ impl Coordinate for Fp {
         point.lanes()
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn with_sign(point: &Pair, sign: i32) -> Pair {
         point.scaled([1, sign])
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn is_blank_vartime(point: &Pair) -> bool {
         point.nonzero_bits()[1] == 0
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn gather([first, second]: [&Pair; 2]) -> [Pair; 2] {
         [first.pick::<0, 0>(second), first.pick::<1, 1>(second)]
     }
 
-    #[inline(always)]
-    fn scatter(x: &Pair, y: &Pair, lane: usize) -> Pair {
-        if lane == 0 {
-            x.pick::<0, 0>(y)
-        } else {
-            x.pick::<1, 1>(y)
+    #[inline(never)]
+    fn scatter(x: &Pair, y: &Pair, lane: usize, point: &mut Pair) {
+        match lane {
+            0 => point.set(&x.pick::<0, 0>(y)),
+            _ => point.set(&x.pick::<1, 1>(y)),
         }
     }
 }

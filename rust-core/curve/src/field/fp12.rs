@@ -93,9 +93,9 @@ fn assemble(
     ]
 }
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn sum(a: &Fp2, b: &Fp2) -> Fp2 {
-    *a + *b
+    Fp2(a.0.plus(&b.0))
 }
 
 impl Fp12 {
@@ -113,7 +113,7 @@ impl Fp12 {
         &self.0.as_chunks().0[index]
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn sum_of_halves(&self) -> Fp6 {
         let c = &self.0;
         [sum(&c[0], &c[3]), sum(&c[1], &c[4]), sum(&c[2], &c[5])]
@@ -152,6 +152,7 @@ impl Fp12 {
         self.set_from_products([&low, &high, &sums], Column::without);
     }
 
+    #[inline(never)]
     pub fn mul(&self, other: &Self) -> Self {
         let mut product = *self;
         product.mul_assign(other);
@@ -200,7 +201,7 @@ impl Fp12 {
     pub fn conjugate(&self) -> Self {
         let mut conjugate = *self;
         for coefficient in &mut conjugate.0[3..] {
-            *coefficient = -*coefficient;
+            coefficient.set(&coefficient.times(-1));
         }
         conjugate
     }
@@ -234,7 +235,7 @@ impl Fp12 {
         let mut image = *self;
         image.0[0] = image.0[0].conjugate();
         for (coefficient, factor) in image.0[1..].iter_mut().zip(&FACTORS) {
-            *coefficient = coefficient.conjugate().mul(factor);
+            coefficient.set(&coefficient.conjugate().mul(factor));
         }
         image
     }
@@ -262,27 +263,21 @@ impl Fp12 {
         ];
         let mut image = *self;
         for (coefficient, factor) in image.0[1..].iter_mut().zip(&FACTORS) {
-            *coefficient = coefficient.mul_by_fp(factor);
+            coefficient.0.mul_assign(&factor.0);
         }
         image
     }
 
+    #[inline(never)]
     pub fn equals(&self, other: &Self) -> Choice {
         let pairs = self.0.iter().zip(&other.0);
         pairs.fold(Choice::from(1), |all, (a, b)| all & a.equals(b))
     }
 
+    #[inline(never)]
     pub fn conditional_assign(&mut self, other: &Self, choice: Choice) {
         for (mine, theirs) in self.0.iter_mut().zip(&other.0) {
             mine.conditional_assign(theirs, choice);
         }
     }
 }
-
-impl Default for Fp12 {
-    fn default() -> Self {
-        Self::ONE
-    }
-}
-
-impl zeroize::DefaultIsZeroes for Fp12 {}

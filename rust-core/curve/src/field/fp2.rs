@@ -3,7 +3,7 @@
 use subtle::{Choice, ConditionallySelectable, ConstantTimeEq, CtOption};
 
 use super::fp::{is_above_half, read_words};
-use super::{Coordinate, Element, Fp, Pair, Wide, lanewise_operators};
+use super::{Coordinate, Element, Fp, Pair, Wide, each_lane, lanewise_methods, lanewise_operators};
 use crate::words;
 
 /// c0 + c1 i, with a lane each.
@@ -31,10 +31,10 @@ impl Fp2 {
     /// Doubles the magnitude.
     #[inline(always)]
     pub fn times_xi(&self) -> Self {
-        Self(self.0 + self.0.swapped().scaled([-1, 1]))
+        Self(self.0.plus_rotated())
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn mul_by_fp(&self, factor: &Fp) -> Self {
         Self(self.0.mul(&factor.0))
     }
@@ -76,30 +76,29 @@ impl Element for Fp2 {
     const ZERO: Self = Self(Pair::ZERO);
     const ONE: Self = Self::constant("1", "0");
 
-    #[inline(always)]
-    fn times(&self, factor: i32) -> Self {
-        Self(self.0.times(factor))
-    }
+    lanewise_methods!();
 
-    #[inline(always)]
+    #[inline(never)]
     fn mul(&self, other: &Self) -> Self {
         Self(self.wide_mul(other).reduce())
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn square(&self) -> Self {
         Self(self.wide_square().reduce())
     }
 
-    #[inline(always)]
-    fn normalized(&self) -> Self {
-        Self(self.0.normalized())
+    #[inline(never)]
+    fn mul_assign(&mut self, other: &Self) {
+        self.wide_mul(other).reduce_into(&mut self.0);
     }
 
+    #[inline(never)]
     fn invert(&self) -> Self {
         self.conjugate().mul_by_fp(&self.norm().invert())
     }
 
+    #[inline(never)]
     fn is_zero(&self) -> Choice {
         let [c0, c1] = self.0.zero_lanes();
         c0 & c1
@@ -112,13 +111,13 @@ impl Coordinate for Fp2 {
     type Lanes = Self;
     type Packed = [Self; 2];
 
-    #[inline(always)]
+    #[inline(never)]
     fn mul_two([a, b]: [&Self; 2], [c, d]: [&Self; 2]) -> [Self; 2] {
         let (first, second) = (a.wide_mul(b), c.wide_mul(d));
         [Self(first.reduce()), Self(second.reduce())]
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn square_two(first: &Self, second: &Self) -> [Self; 2] {
         let (first, second) = (first.wide_square(), second.wide_square());
         [Self(first.reduce()), Self(second.reduce())]
@@ -142,6 +141,7 @@ impl Coordinate for Fp2 {
 
     /// Two exponentiations in Fp, with a lane for each fraction: a root of the norm,
     /// then a root of the real part that it implies.
+    #[inline(never)]
     fn sqrt_ratios(fractions: [[&Self; 2]; 2]) -> [(Choice, Self); 2] {
         /// A root of minus the norm of Z, that is of -5.
         static ROOT_OF_NEG_NORM: Fp = Fp::constant(
@@ -173,7 +173,7 @@ impl Coordinate for Fp2 {
         let t = product.inverse_sqrt();
         let is_upright = (t.square().mul(&product) - Pair::ONE).zero_lanes();
         let t = t.lanes();
-        [0, 1].map(|i| {
+        each_lane(&|i| {
             let root = delta[i].0.pick::<0, 1>(&a[i].0.mul(&HALF.0)).mul(&t[i].0);
             let rotated = root.swapped().scaled([-1, 1]);
             (
@@ -183,26 +183,31 @@ impl Coordinate for Fp2 {
         })
     }
 
+    #[inline(never)]
     fn is_odd(&self) -> Choice {
         let [c0, c1] = self.0.to_words();
         Choice::from(c0[0] as u8 & 1) | (c0.ct_eq(&[0; 6]) & Choice::from(c1[0] as u8 & 1))
     }
 
+    #[inline(never)]
     fn is_larger_root(&self) -> Choice {
         let [c0, c1] = self.0.to_words();
         is_above_half(&c1) | (c1.ct_eq(&[0; 6]) & is_above_half(&c0))
     }
 
+    #[inline(never)]
     fn read(bytes: &[u8]) -> CtOption<Self> {
         let (c1, c0) = bytes.split_at(Fp::BYTES);
         Self::read_parts(c0, c1)
     }
 
+    #[inline(never)]
     fn write(&self, bytes: &mut [u8]) {
         let (c1, c0) = bytes.split_at_mut(Fp::BYTES);
         self.write_parts(c0, c1);
     }
 
+    #[inline(never)]
     fn from_uniform_bytes(bytes: &[u8]) -> Self {
         let (c0, c1) = bytes.split_at(64);
         Self(Pair::join(
@@ -221,23 +226,24 @@ impl Coordinate for Fp2 {
         *point
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn with_sign([x, y]: &[Self; 2], sign: i32) -> [Self; 2] {
         [*x, y.times(sign)]
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn is_blank_vartime([_, y]: &[Self; 2]) -> bool {
         y.0.nonzero_bits() == [0; 2]
     }
 
-    #[inline(always)]
-    fn gather([point, _]: [&[Self; 2]; 2]) -> [Self; 2] {
-        *point
+    #[inline(never)]
+    fn gather([[x, y], _]: [&[Self; 2]; 2]) -> [Self; 2] {
+        [x.times(1), y.times(1)]
     }
 
     #[inline(always)]
-    fn scatter(x: &Self, y: &Self, _: usize) -> [Self; 2] {
-        [*x, *y]
+    fn scatter(x: &Self, y: &Self, _: usize, point: &mut [Self; 2]) {
+        point[0].set(x);
+        point[1].set(y);
     }
 }

@@ -150,7 +150,7 @@ fn carry_out(columns: &[v128], mut carry: v128) -> Limbs {
 
 /// Montgomery reduction. The 13 low digits fold in through `FOLD_ROWS`, independently of each
 /// other, so that only the last row waits for a quotient. Gives a value within 3.75 p + wide / R.
-#[inline(never)]
+#[inline(always)]
 pub fn reduce(wide: &Columns) -> Limbs {
     static FOLDS: [Limbs; LIMBS - 1] = {
         let mut rows = [MODULUS_LIMBS; LIMBS - 1];
@@ -183,7 +183,7 @@ pub fn reduce(wide: &Columns) -> Limbs {
 }
 
 /// Subtracts the nearest multiple of p, and carries.
-#[inline(never)]
+#[inline(always)]
 pub fn normalize(limbs: &Limbs) -> Limbs {
     /// For a value within 32 p, the scaled quotient fits 32 bits and errs by under 0.07.
     const PRECISION: u32 = 25;

@@ -25,7 +25,8 @@ mod wide;
 use core::ops::{Add, Neg, Sub};
 
 use subtle::{Choice, ConditionallySelectable, CtOption};
-use zeroize::{DefaultIsZeroes, Zeroizing};
+
+use crate::scratch::Scratch;
 
 pub use backend::NAME as BACKEND;
 pub use fp::Fp;
@@ -49,9 +50,16 @@ pub trait Element:
     const ZERO: Self;
     const ONE: Self;
 
+    /// Copies `other`. Assigning compiles to `memory.copy`, which leaves WebAssembly for a C call.
+    fn set(&mut self, other: &Self);
     /// Multiplies by a small integer, and the magnitude with it.
     fn times(&self, factor: i32) -> Self;
+    /// `factor * self + other_factor * other`.
+    fn weighted_sum(&self, factor: i32, other: &Self, other_factor: i32) -> Self;
+    /// Sets `self` to that weighted sum, normalised.
+    fn blend(&mut self, factor: i32, other: &Self, other_factor: i32);
     fn mul(&self, other: &Self) -> Self;
+    fn mul_assign(&mut self, other: &Self);
     /// Takes magnitudes up to 2.
     fn square(&self) -> Self;
     /// The same residue at magnitude 1, with a value within 0.6 p.
@@ -60,18 +68,20 @@ pub trait Element:
     fn invert(&self) -> Self;
     fn is_zero(&self) -> Choice;
 
+    #[inline(never)]
     fn equals(&self, other: &Self) -> Choice {
         (*self - *other).is_zero()
     }
 
-    fn negated_if(&self, choice: Choice) -> Self {
-        Self::conditional_select(self, &-*self, choice)
+    #[inline(never)]
+    fn negate_if(&mut self, choice: Choice) {
+        self.conditional_assign(&self.times(-1), choice);
     }
 }
 
 /// A field that a curve is defined over. Its operations come in twos, so that `Fp` can give
 /// each a lane, while `Fp2`, which fills both lanes already, does one after the other.
-pub trait Coordinate: Element + DefaultIsZeroes {
+pub trait Coordinate: Element {
     /// The length of the big-endian encoding.
     const BYTES: usize;
     /// How many independent elements fit a `Lanes`.
@@ -110,20 +120,28 @@ pub trait Coordinate: Element + DefaultIsZeroes {
     /// The x and the y of the first `LANES` points.
     fn gather(points: [&Self::Packed; 2]) -> [Self::Lanes; 2];
     /// Undoes `gather` for one lane.
-    fn scatter(x: &Self::Lanes, y: &Self::Lanes, lane: usize) -> Self::Packed;
+    fn scatter(x: &Self::Lanes, y: &Self::Lanes, lane: usize, point: &mut Self::Packed);
+}
+
+/// `[f(0), f(1)]`, with one copy of the code of `f`.
+#[inline(never)]
+pub fn each_lane<T>(f: &dyn Fn(usize) -> T) -> [T; 2] {
+    let f = core::hint::black_box(f);
+    [f(0), f(1)]
 }
 
 /// Inverts every element for the price of one inversion. Zeros stay zero.
+#[inline(never)]
 pub fn batch_invert<F: Coordinate>(elements: &mut [F]) {
-    let mut prefixes = Zeroizing::new(Vec::with_capacity(elements.len()));
+    let mut prefixes = Scratch::with_capacity(elements.len());
     let mut zeros = Vec::with_capacity(elements.len());
     let mut product = F::ONE;
     for element in elements.iter_mut() {
         let is_zero = element.is_zero();
         element.conditional_assign(&F::ONE, is_zero);
         zeros.push(is_zero);
-        prefixes.push(product);
-        product = product.mul(element);
+        prefixes.push(&product);
+        product.mul_assign(element);
     }
     let mut inverse = product.invert();
     for (i, element) in elements.iter_mut().enumerate().rev() {
@@ -166,12 +184,33 @@ macro_rules! lanewise_operators {
                 self.0.conditional_assign(&other.0, choice);
             }
         }
-        impl Default for $type {
-            fn default() -> Self {
-                Self::ZERO
-            }
-        }
-        impl zeroize::DefaultIsZeroes for $type {}
     };
 }
-use lanewise_operators;
+
+/// The same for the methods of `Element`.
+macro_rules! lanewise_methods {
+    () => {
+        #[inline(always)]
+        fn set(&mut self, other: &Self) {
+            self.0.set(&other.0);
+        }
+        #[inline(always)]
+        fn times(&self, factor: i32) -> Self {
+            Self(self.0.times(factor))
+        }
+        #[inline(always)]
+        fn weighted_sum(&self, factor: i32, other: &Self, other_factor: i32) -> Self {
+            Self(self.0.weighted_sum(factor, &other.0, other_factor))
+        }
+        #[inline(always)]
+        fn blend(&mut self, factor: i32, other: &Self, other_factor: i32) {
+            self.0.blend(factor, &other.0, other_factor);
+        }
+        #[inline(always)]
+        fn normalized(&self) -> Self {
+            Self(self.0.normalized())
+        }
+    };
+}
+
+use {lanewise_methods, lanewise_operators};

@@ -54,11 +54,13 @@ pub const FOLD_ROWS: [Digits; LIMBS - 1] = {
     rows
 };
 
+#[inline(never)]
 pub const fn centred_digits(value: &Words) -> Digits {
     words::carry(words::split(value, WIDTH), WIDTH, -HALF_DIGIT)
 }
 
 /// The residue in `0..p` of a value in `-p..p`.
+#[inline(never)]
 pub fn canonical_words(digits: Digits) -> Words {
     let value: Words = words::join(&words::carry(digits, WIDTH, 0), WIDTH);
     let is_negative = core::hint::black_box(value[5] as i64 >> 63);

@@ -7,8 +7,9 @@ use subtle::{Choice, ConditionallySelectable, ConstantTimeEq};
 use super::backend::{self, Limbs, VECTORS};
 use super::bound::{Bound, MAX_MAGNITUDE, MAX_TO_NORMALIZE};
 use super::modulus::{self, HALF_MODULUS, MODULUS, RADIX_BITS, Words};
-use super::simd::{both, v128, v128_and, v128_or, v128_xor};
+use super::simd::{both, load, v128, v128_and, v128_or, v128_xor};
 use super::{Element, Fp, Wide};
+use crate::scratch::Scratch;
 use crate::words;
 
 /// Two residues in Montgomery form, one a lane. Sums and differences do not carry: see `bound`.
@@ -65,8 +66,70 @@ impl Pair {
         }
     }
 
-    /// Lane `A` of `self` beside lane `B` of `other`.
+    #[inline(never)]
+    pub(super) fn plus(&self, other: &Self) -> Self {
+        self.zip(
+            other,
+            self.magnitude.plus(other.magnitude).get(),
+            backend::add,
+        )
+    }
+
+    #[inline(never)]
+    fn minus(&self, other: &Self) -> Self {
+        self.zip(
+            other,
+            self.magnitude.plus(other.magnitude).get(),
+            backend::subtract,
+        )
+    }
+
     #[inline(always)]
+    fn linear(&self, factor: i32, other: &Self, other_factor: i32) -> Self {
+        let magnitude = self.magnitude.get() * factor.unsigned_abs()
+            + other.magnitude.get() * other_factor.unsigned_abs();
+        self.zip(other, magnitude, |a, b| {
+            backend::add(
+                backend::scale(a, [factor; 2]),
+                backend::scale(b, [other_factor; 2]),
+            )
+        })
+    }
+
+    #[inline(always)]
+    fn carried(&self) -> Self {
+        debug_assert!(self.magnitude.get() <= MAX_TO_NORMALIZE);
+        Self {
+            limbs: backend::normalize(&self.limbs),
+            magnitude: Bound::new(1),
+        }
+    }
+
+    /// (a - b, b + a) for lanes (a, b).
+    #[inline(always)]
+    pub(super) fn plus_rotated(&self) -> Self {
+        self.zip(self, 2 * self.magnitude.get(), |x, _| {
+            backend::add(x, backend::scale(backend::pick::<1, 0>(x, x), [-1, 1]))
+        })
+    }
+
+    /// (a + b, 2 a) and (a - b, b) for lanes (a, b): the factors of (a + b i)^2.
+    #[inline(always)]
+    pub(super) fn complex_square_factors(&self) -> [Self; 2] {
+        use backend::{add, pick, subtract};
+        let magnitude = 2 * self.magnitude.get();
+        [
+            self.zip(self, magnitude, |x, _| {
+                add(pick::<0, 0>(x, x), pick::<1, 0>(x, x))
+            }),
+            self.zip(self, magnitude, |x, _| {
+                subtract(x, pick::<1, 1>(x, both(0)))
+            }),
+        ]
+    }
+
+    /// Lane `A` of `self` beside lane `B` of `other`.
+    #[inline(never)]
     pub fn pick<const A: usize, const B: usize>(&self, other: &Self) -> Self {
         let magnitude = self.magnitude.get().max(other.magnitude.get());
         self.zip(other, magnitude, backend::pick::<A, B>)
@@ -82,13 +145,17 @@ impl Pair {
         first.0.pick::<0, 0>(&second.0)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn lanes(&self) -> [Fp; 2] {
-        [Fp(self.pick::<0, 0>(self)), Fp(self.pick::<1, 1>(self))]
+        let magnitude = self.magnitude.get();
+        [
+            Fp(self.zip(self, magnitude, backend::pick::<0, 0>)),
+            Fp(self.zip(self, magnitude, backend::pick::<1, 1>)),
+        ]
     }
 
     /// Multiplies each lane by its own small integer.
-    #[inline(always)]
+    #[inline(never)]
     pub fn scaled(&self, factors: [i32; 2]) -> Self {
         let largest = factors[0].unsigned_abs().max(factors[1].unsigned_abs());
         self.zip(self, self.magnitude.get() * largest, |x, _| {
@@ -99,13 +166,10 @@ impl Pair {
     /// Twelve times the value, at magnitude 1.
     #[inline(never)]
     pub fn times_twelve(&self) -> Self {
-        // The scaled limbs have magnitude 12, but the value is within 12 p only,
-        // which the backends can normalise.
-        let limbs = backend::normalize(&self.normalized().scaled([12; 2]).limbs);
-        Self {
-            limbs,
-            magnitude: Bound::new(1),
-        }
+        let mut scaled = self.normalized().times(12);
+        // Its limbs have magnitude 12, but its value is within 8 p, which the backends can take.
+        scaled.magnitude = Bound::new(MAX_TO_NORMALIZE);
+        scaled.normalized()
     }
 
     /// For each lane, a word that is zero only if all its limbs are.
@@ -132,9 +196,9 @@ impl Pair {
         // The exponent is (p - 1) / 2 without its lowest bit.
         let bit = |i: usize| (HALF_MODULUS[i / 64] >> (i % 64)) as usize & 1;
         let square = self.square();
-        let mut odd_powers = [*self; 1 << (WINDOW - 1)];
+        let mut odd_powers = Scratch::filled(self, 1 << (WINDOW - 1));
         for i in 1..odd_powers.len() {
-            odd_powers[i] = odd_powers[i - 1].mul(&square);
+            Wide::product(&odd_powers[i - 1], &square).reduce_into(&mut odd_powers[i]);
         }
         let mut power = *self;
         let mut end: usize = 379;
@@ -145,11 +209,11 @@ impl Pair {
                 .unwrap_or(end - 1);
             let mut window = 0;
             for i in (start..end).rev() {
-                power = power.square();
+                Wide::square(&power).reduce_into(&mut power);
                 window = 2 * window + bit(i);
             }
             if window != 0 {
-                power = power.mul(&odd_powers[window / 2]);
+                power.mul_assign(&odd_powers[window / 2]);
             }
             end = start;
         }
@@ -167,25 +231,45 @@ impl Element for Pair {
         self.scaled([factor; 2])
     }
 
-    #[inline(always)]
+    #[inline(never)]
+    fn weighted_sum(&self, factor: i32, other: &Self, other_factor: i32) -> Self {
+        self.linear(factor, other, other_factor)
+    }
+
+    #[inline(never)]
+    fn blend(&mut self, factor: i32, other: &Self, other_factor: i32) {
+        *self = self.linear(factor, other, other_factor).carried();
+    }
+
+    #[inline(never)]
+    fn mul_assign(&mut self, other: &Self) {
+        Wide::product(self, other).reduce_into(self);
+    }
+
+    #[inline(never)]
+    fn set(&mut self, other: &Self) {
+        for (limb, source) in self.limbs.iter_mut().zip(&other.limbs) {
+            *limb = load(source);
+        }
+        self.magnitude = other.magnitude;
+    }
+
+    #[inline(never)]
     fn mul(&self, other: &Self) -> Self {
         Wide::product(self, other).reduce()
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn square(&self) -> Self {
         Wide::square(self).reduce()
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn normalized(&self) -> Self {
-        debug_assert!(self.magnitude.get() <= MAX_TO_NORMALIZE);
-        Self {
-            limbs: backend::normalize(&self.limbs),
-            magnitude: Bound::new(1),
-        }
+        self.carried()
     }
 
+    #[inline(never)]
     fn invert(&self) -> Self {
         let swapped = self.swapped();
         Fp(self.mul(&swapped)).invert().0.mul(&swapped)
@@ -201,11 +285,7 @@ impl Add for Pair {
     type Output = Self;
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        self.zip(
-            &other,
-            self.magnitude.plus(other.magnitude).get(),
-            backend::add,
-        )
+        self.plus(&other)
     }
 }
 
@@ -213,11 +293,7 @@ impl Sub for Pair {
     type Output = Self;
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        self.zip(
-            &other,
-            self.magnitude.plus(other.magnitude).get(),
-            backend::subtract,
-        )
+        self.minus(&other)
     }
 }
 
@@ -230,7 +306,7 @@ impl Neg for Pair {
 }
 
 impl ConditionallySelectable for Pair {
-    #[inline(always)]
+    #[inline(never)]
     fn conditional_select(a: &Self, b: &Self, choice: Choice) -> Self {
         let mut selected = *a;
         selected.conditional_assign(b, choice);

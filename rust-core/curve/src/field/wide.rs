@@ -3,10 +3,10 @@
 use core::mem::MaybeUninit;
 use core::ops::{Add, Sub};
 
+use super::Pair;
 use super::backend::{self, COLUMNS, Columns};
 use super::bound::{Bound, MAX_PRODUCT, MAX_WEIGHT};
 use super::simd::{i64x2_add, i64x2_shuffle, i64x2_sub, rolled, v128};
-use super::{Element, Pair};
 
 pub struct Wide {
     columns: [MaybeUninit<v128>; COLUMNS],
@@ -66,10 +66,8 @@ impl Wide {
     pub fn complex_square(a: &Pair) -> Self {
         #[inline(never)]
         fn kernel(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Pair) {
-            let swapped = a.swapped();
-            let left = a.pick::<0, 0>(a) + swapped;
-            let right = *a - a.pick::<1, 1>(&Pair::ZERO);
-            Wide::weight_of(&left, &right);
+            let [left, right] = &a.complex_square_factors();
+            Wide::weight_of(left, right);
             backend::product(out, &left.limbs, &right.limbs);
         }
         // The cross terms cancel, limb by limb.
@@ -77,12 +75,23 @@ impl Wide {
     }
 
     #[inline(always)]
-    pub fn reduce(&self) -> Pair {
+    fn reduced(&self) -> Pair {
         debug_assert!(self.weight.get() <= MAX_WEIGHT);
         Pair {
             limbs: backend::reduce(self.columns()),
             magnitude: Bound::new(1),
         }
+    }
+
+    #[inline(never)]
+    pub fn reduce(&self) -> Pair {
+        self.reduced()
+    }
+
+    /// Saves the copy that assigning the result of `reduce` costs.
+    #[inline(never)]
+    pub fn reduce_into(&self, out: &mut Pair) {
+        *out = self.reduced();
     }
 
     /// Applies a linear `formula` to the inputs, in one pass over their columns, and reduces
@@ -93,12 +102,7 @@ impl Wide {
         inputs: [&Self; IN],
         formula: impl Fn([Column; IN]) -> [Column; OUT],
     ) {
-        let mut sums = [const {
-            Self {
-                columns: [MaybeUninit::uninit(); COLUMNS],
-                weight: Bound::new(0),
-            }
-        }; OUT];
+        let mut sums: [Self; OUT] = core::array::from_fn(|_| Self::new(0, |_| ()));
         for k in rolled::<COLUMNS>() {
             let column = |wide: &Self| Column {
                 lanes: wide.columns()[k],
@@ -115,7 +119,7 @@ impl Wide {
             }
         }
         for i in 0..OUT {
-            *outputs[i] = sums[i].reduce();
+            sums[i].reduce_into(outputs[i]);
         }
     }
 }

@@ -6,7 +6,7 @@ mod g2_constants;
 use sha2::{Digest, Sha256};
 
 use crate::curves::Curve;
-use crate::field::Coordinate;
+use crate::field::{Coordinate, each_lane};
 use crate::projective::Projective;
 
 use group::Group;
@@ -27,6 +27,7 @@ pub trait MapToCurve: Coordinate {
 ///
 /// # Panics
 /// If `out` is longer than the 8160 bytes that RFC 9380 allows.
+#[inline(never)]
 pub fn expand_message_xmd(message: &[u8], dst: &[u8], out: &mut [u8]) {
     assert!(
         out.len() <= 255 * DIGEST_BYTES,
@@ -67,6 +68,7 @@ fn hash_to_field<F: Curve, const COUNT: usize>(message: &[u8], dst: &[u8]) -> [F
     core::array::from_fn(|i| F::from_uniform_bytes(&bytes[i * each..][..each]))
 }
 
+#[inline(never)]
 pub fn hash_to_curve<F: Curve>(message: &[u8], dst: &[u8]) -> Projective<F> {
     let [first, second] = map_two(&hash_to_field::<F, 2>(message, dst));
     F::clear_cofactor(&(first + second))
@@ -90,6 +92,7 @@ struct Candidate<F> {
 }
 
 impl<F: Curve> Candidate<F> {
+    #[inline(never)]
     fn new(u: &F) -> Self {
         let ratio = u.square().mul(&F::MAP_Z);
         let t = ratio.square() + ratio;
@@ -108,10 +111,11 @@ impl<F: Curve> Candidate<F> {
 }
 
 /// Maps two field elements to the curve, with their square roots side by side.
+#[inline(never)]
 fn map_two<F: Curve>(inputs: &[F; 2]) -> [Projective<F>; 2] {
     let candidates = inputs.each_ref().map(Candidate::new);
     let roots = F::sqrt_ratios(candidates.each_ref().map(|c| c.y_squared.each_ref()));
-    [0, 1].map(|i| {
+    each_lane(&|i| {
         let (u, (is_square, root)) = (&inputs[i], &roots[i]);
         let Candidate {
             ratio, x: [n, d], ..
@@ -119,11 +123,13 @@ fn map_two<F: Curve>(inputs: &[F; 2]) -> [Projective<F>; 2] {
         let [mut x, mut y] = F::mul_two([ratio, n], [&ratio.mul(u), root]);
         x.conditional_assign(n, *is_square);
         y.conditional_assign(root, *is_square);
-        isogeny(&x, d, &y.negated_if(y.is_odd() ^ u.is_odd()))
+        y.negate_if(y.is_odd() ^ u.is_odd());
+        isogeny(&x, d, &y)
     })
 }
 
 /// Carries the point (n / d, y) to the real curve.
+#[inline(never)]
 fn isogeny<F: Curve>(n: &F, d: &F, y: &F) -> Projective<F> {
     // Horner's rule on homogeneous polynomials: one of degree k comes out times d^k.
     let mut values = F::ISOGENY.map(|coefficients| coefficients[coefficients.len() - 1]);
@@ -131,10 +137,15 @@ fn isogeny<F: Curve>(n: &F, d: &F, y: &F) -> Projective<F> {
     for step in 2..=F::ISOGENY[3].len() {
         for (value, coefficients) in values.iter_mut().zip(F::ISOGENY) {
             if let Some(index) = coefficients.len().checked_sub(step) {
-                *value = F::sum_of_products([value, n, &coefficients[index], &power]);
+                value.set(&F::sum_of_products([
+                    value,
+                    n,
+                    &coefficients[index],
+                    &power,
+                ]));
             }
         }
-        power = power.mul(d);
+        power.mul_assign(d);
     }
     // The numerator of x is one degree above its denominator, and those of y are level.
     let [x_top, x_bottom, y_top, y_bottom] = &values;

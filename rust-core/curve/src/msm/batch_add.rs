@@ -31,7 +31,7 @@ impl<F: Curve> BatchAdder<F> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn add_vartime(&mut self, points: &mut [Affine<F>], target: usize, source: usize) {
         if points[source].is_identity_vartime() {
             return;
@@ -46,6 +46,7 @@ impl<F: Curve> BatchAdder<F> {
         }
     }
 
+    #[inline(never)]
     pub fn flush_vartime(&mut self, points: &mut [Affine<F>]) {
         let mut queue = core::mem::take(&mut self.queue);
         // Equal x is rare, so look for it only once it has spoilt the shared inverse.
@@ -76,13 +77,11 @@ impl<F: Curve> BatchAdder<F> {
             return true;
         }
         // An odd addition at the end fills both lanes.
-        let operands = |points: &[Affine<F>], step: &[Addition]| {
-            let (first, last) = (step[0], step[step.len() - 1]);
-            let targets = F::gather([&points[first.target].0, &points[last.target].0]);
-            (
-                targets,
-                F::gather([&points[first.source].0, &points[last.source].0]),
-            )
+        let targets = |points: &[Affine<F>], step: &[Addition]| {
+            F::gather([
+                &points[step[0].target].0,
+                &points[step[step.len() - 1].target].0,
+            ])
         };
         let steps = queue.len().div_ceil(F::LANES);
         if self.fractions.len() < steps {
@@ -91,15 +90,20 @@ impl<F: Curve> BatchAdder<F> {
 
         let mut product = F::Lanes::ONE;
         for (step, [numerator, run]) in queue.chunks(F::LANES).zip(&mut self.fractions) {
-            let ([x, y], [u, v]) = operands(points, step);
-            let rise;
-            (rise, *run) = if tangent {
-                (x.square().times(3), y + y)
+            let [x, y] = &targets(points, step);
+            let [u, v] = &F::gather([
+                &points[step[0].source].0,
+                &points[step[step.len() - 1].source].0,
+            ]);
+            let rise = if tangent {
+                x.square().times(3)
             } else {
-                (v - y, u - x)
+                *v - *y
             };
-            *numerator = rise.mul(&product);
-            product = product.mul(run);
+            run.set(&if tangent { y.times(2) } else { *u - *x });
+            numerator.set(&rise);
+            numerator.mul_assign(&product);
+            product.mul_assign(run);
         }
         if product.is_zero().into() {
             return false;
@@ -108,13 +112,17 @@ impl<F: Curve> BatchAdder<F> {
         let mut inverse = product.invert();
         for (step, [numerator, run]) in queue.chunks(F::LANES).zip(&self.fractions).rev() {
             let slope = numerator.mul(&inverse);
-            inverse = inverse.mul(run);
-            let square = slope.square();
-            let ([x, y], [u, _]) = operands(points, step);
-            let sum_x = (square - x - u).normalized();
-            let sum_y = (slope.mul(&(x - sum_x)) - y).normalized();
+            inverse.mul_assign(run);
+            let [x, y] = &targets(points, step);
+            // The two points' x sum to 2 x + run, or to 2 x on a tangent.
+            let mut sum_x = slope
+                .square()
+                .weighted_sum(1, run, if tangent { 0 } else { -1 });
+            sum_x.blend(1, x, -2);
+            let mut sum_y = slope.mul(&(*x - sum_x));
+            sum_y.blend(1, y, -1);
             for (lane, addition) in step.iter().enumerate() {
-                points[addition.target].0 = F::scatter(&sum_x, &sum_y, lane);
+                F::scatter(&sum_x, &sum_y, lane, &mut points[addition.target].0);
             }
         }
         true

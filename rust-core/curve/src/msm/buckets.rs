@@ -19,6 +19,7 @@ const CHUNK: usize = 1 << 16;
 const STAGE: usize = 4096;
 const MAX_WIDTH: usize = 16;
 
+#[inline(never)]
 pub fn sum_vartime<F: Curve>(points: &[Affine<F>], scalars: &[Scalar]) -> Projective<F> {
     let parts: Vec<[Part; 4]> = scalars.iter().map(split_vartime::<Projective<F>>).collect();
     let mut parts_by_bits = [0u64; 129];
@@ -34,6 +35,7 @@ pub fn sum_vartime<F: Curve>(points: &[Affine<F>], scalars: &[Scalar]) -> Projec
 }
 
 /// Gives each nonzero part its own point, with the part's sign.
+#[inline(never)]
 fn expand<F: Curve>(points: &[Affine<F>], parts: &[[Part; 4]]) -> (Vec<Affine<F>>, Vec<u128>) {
     let count = parts.iter().map(|parts| significant(parts).len()).sum();
     let (mut terms, mut sizes) = (Vec::with_capacity(count), Vec::with_capacity(count));
@@ -106,6 +108,7 @@ impl<F: Curve> Buckets<F> {
         1 << (self.width - 1)
     }
 
+    #[inline(never)]
     fn fill(&mut self, terms: &[Affine<F>], sizes: &[u128]) {
         let mut digits = vec![0; terms.len()];
         let mut order = vec![0u32; terms.len()];
@@ -159,6 +162,7 @@ impl<F: Curve> Buckets<F> {
     }
 
     /// Sums every run as a tree, all of them level by level.
+    #[inline(never)]
     fn sum_stage(&mut self) {
         let mut stride = 1;
         while !self.runs.is_empty() {
@@ -181,6 +185,7 @@ impl<F: Curve> Buckets<F> {
     }
 
     /// The sum of every bucket times its digit and its window's weight.
+    #[inline(never)]
     fn total(mut self) -> Projective<F> {
         // Fold each window's upper half onto its lower, and go on folding both. In the end place
         // 2^b holds the sum of the buckets whose index has bit b set, and place 0 the sum of all.

@@ -17,6 +17,7 @@ pub use straus::straus_vartime;
 /// From this many points on, buckets repay their inversions.
 const BUCKETS_FROM: usize = 10;
 
+#[inline(never)]
 pub fn msm_vartime<F: Curve>(points: &[Affine<F>], scalars: &[Scalar]) -> Projective<F> {
     assert_eq!(
         points.len(),
@@ -51,6 +52,7 @@ impl Part {
 
 /// Splits a scalar for the endomorphism, into parts as short and as few as can be.
 /// Those beyond the last that is needed are zero.
+#[inline(never)]
 fn split_vartime<G: Module>(scalar: &Scalar) -> [Part; 4] {
     let (plain, negated) = (scalar.to_words(), (-*scalar).to_words());
     let is_negative = negated.iter().rev().lt(plain.iter().rev());
@@ -83,6 +85,7 @@ fn split_vartime<G: Module>(scalar: &Scalar) -> [Part; 4] {
 }
 
 /// The parts up to the last that is not zero.
+#[inline(never)]
 fn significant(parts: &[Part; 4]) -> &[Part] {
     &parts[..parts
         .iter()

@@ -13,6 +13,7 @@ struct Step {
     is_negative: bool,
 }
 
+#[inline(never)]
 pub fn straus_vartime<G: Module>(elements: &[G], scalars: &[Scalar]) -> G {
     assert_eq!(
         elements.len(),
@@ -77,6 +78,7 @@ fn sum_chunk<G: Module>(elements: &[G], scalars: &[Scalar]) -> G {
 }
 
 /// Enters a part's non-adjacent form in the schedule. Its table begins at `start`.
+#[inline(never)]
 fn plan(schedule: &mut Vec<Vec<Step>>, part: Part, width: usize, start: usize) {
     let (mut rest, mut position) = (part.size, 0);
     while rest != 0 {
