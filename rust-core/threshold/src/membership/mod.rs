@@ -19,6 +19,8 @@ mod dealing;
 mod decree;
 mod envelope;
 mod epoch;
+#[cfg(test)]
+mod forgery;
 mod holder;
 mod message;
 mod progress;
@@ -26,6 +28,8 @@ mod proposal;
 mod proposer;
 mod replies;
 mod signer;
+#[cfg(test)]
+mod simulator;
 mod state;
 mod sync;
 #[cfg(test)]

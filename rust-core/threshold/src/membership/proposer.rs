@@ -192,7 +192,13 @@ impl Turn<'_> {
             return Ok(false);
         }
         self.memory.progress.paused_until = 0;
-        state.review(&job.motion.change)?;
+        if let Err(error) = state.review(&job.motion.change) {
+            // This device has approved another's removal. Once that binds, the change can go on without it.
+            let may_pass =
+                error.code == Code::Denied && !error.devices.is_empty() && job.must_go_on(state);
+            self.memory.progress.repeat_at = self.now + SETTLING_PAUSE;
+            return if may_pass { Ok(false) } else { Err(error) };
+        }
         let attempt = job.signing.as_ref().map(|signing| signing.epoch.charter());
         let attempt = attempt.or(self.memory.progress.plan.as_ref().map(|plan| &plan.charter));
         if attempt.is_some_and(|charter| {

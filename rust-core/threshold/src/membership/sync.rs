@@ -197,7 +197,7 @@ impl Turn<'_> {
 
     /// Moves to a certified epoch. This is the only place where a share is erased.
     pub fn adopt(&mut self, epoch: Arc<Epoch>, certificates: Vec<Arc<Certificate>>) {
-        let me = self.me;
+        let (me, known) = (self.me, self.state.contacts());
         let state = self.edit();
         let former: BTreeSet<DeviceId> = state
             .epoch
@@ -235,18 +235,16 @@ impl Turn<'_> {
             state.untold.clear();
         }
 
-        // A higher sibling may lack what this epoch took over, so decrees stay while one is possible.
+        // A higher sibling may lack what this epoch took over. So revocations stay for good, and the
+        // rest for as long as this device has signed one.
         let is_settled = state.pending.is_empty();
         state.decrees.retain(|decree, support| {
-            let is_void = !support.binds && matches!(decree, Decree::Enrol(_));
-            !(is_void || is_settled && decree.is_part_of(epoch.charter()))
+            let is_spent = is_settled && decree.is_part_of(epoch.charter());
+            if is_spent || is_new_roster {
+                support.votes.clear();
+            }
+            matches!(decree, Decree::Revoke(_)) || support.binds && !is_spent
         });
-        if is_new_roster {
-            state
-                .decrees
-                .values_mut()
-                .for_each(|support| support.votes.clear());
-        }
         state.epoch = epoch;
         for decree in state.decrees.keys().cloned().collect::<Vec<_>>() {
             self.vote(decree);
@@ -254,6 +252,11 @@ impl Turn<'_> {
 
         let contacts = self.state.contacts();
         self.memory.heard.retain(|peer, _| contacts.contains(peer));
+        // Those that this device is about to stop talking to hear of it too, or they would keep calling.
+        let parting = known
+            .into_iter()
+            .filter(|peer| !contacts.contains(peer) || self.state.untold.contains(peer));
+        self.outbox.push((parting.collect(), Body::News));
         self.has_news = true;
     }
 }
