@@ -39,7 +39,7 @@ export function asDevices(list: readonly MemberRef[] | undefined, what: string):
   })
 }
 
-/** @internal A device keeps the name and role that it has in `present`, unless it is given others. */
+/** A device keeps the name and role that it has in `present`, unless it is given others. */
 export function rollOf(
   host: Host,
   add: Exclude<MemberRef, string>[],

@@ -13,7 +13,7 @@ const LONGEST_MS = 3 * PERSON_MS
 /** A call that has committed waits this long for connected members to follow. */
 const FOLLOW_MS = 3000
 
-/** @internal One caller's wait for the change that it proposed. */
+/** One caller's wait for the change that it proposed. */
 export class Call {
   readonly result: Promise<Done>
   readonly #host: Host

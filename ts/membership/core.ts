@@ -10,7 +10,6 @@ import type { ChangeOperation, GroupStatus, KeyInfo, KeyScheme, Member, PendingC
 export const TOPIC = 'ceremony'
 export const STORE_PREFIX = 'groups/'
 
-/** @internal */
 export interface Host {
   readonly engine: Engine<Bindings>
   readonly key: DeviceKey

@@ -29,7 +29,7 @@ function summaryOf({ epoch, members, revoked }: Snapshot): string {
   return JSON.stringify([epoch, members, revoked])
 }
 
-/** @internal One device's place in one group, and the calls that change the group. */
+/** One device's place in one group, and the calls that change the group. */
 export class GroupMembership {
   readonly #host: Host
   readonly #machine: Machine

@@ -21,7 +21,7 @@ const RETRY_MS = 1000
 
 type Input = (handle: Membership, now: number) => Step
 
-/** @internal Gives one group's Rust state machine its storage, network, clock and user. */
+/** Gives one group's Rust state machine its storage, network, clock and user. */
 export class Machine {
   readonly handle: Membership
   snapshot: Snapshot

@@ -19,7 +19,6 @@ const MAX_UNASKED_GROUPS = 16
 /** Groups that one device has offered and not finished. */
 const MAX_UNFINISHED_GROUPS = 16
 
-/** @internal */
 export interface MembershipsOptions extends Omit<Host, 'self' | 'timeout'> {
   readonly timeout?: number
   /** Called when this device enters a group, but not for those that were stored. */
@@ -31,7 +30,7 @@ interface Entry {
   readonly group: GroupMembership
 }
 
-/** @internal All the groups of one device. */
+/** All the groups of one device. */
 export class Memberships {
   readonly #host: Host
   readonly #onGroup: (group: GroupMembership) => void

@@ -3,7 +3,7 @@ import type { Machine } from './machine.js'
 const WINDOW_MS = 5 * 60_000
 const MAX_UNWANTED = 5
 
-/** @internal Bounds the prompts that one device can raise by offering ever new groups. */
+/** Bounds the prompts that one device can raise by offering ever new groups. */
 export class OfferGate {
   readonly #offers = new Map<string, { at: number; machine: Machine }[]>()
 
