@@ -4,7 +4,9 @@ import { QuorateError } from '../error.js'
 import { type AbortOptions, asInteger, asOptions, throwIfAborted } from '../input.js'
 import { Listeners } from '../listeners.js'
 import type { CreateOptions, GroupMembership, RestoreOptions } from '../membership/index.js'
+import type { DeviceConnection } from '../network/network.js'
 import type { Invitation, PairedDevice } from '../network/pairings.js'
+import type { RelayStatus } from '../network/relays.js'
 import { closedError } from '../quorum/requester.js'
 import { MAX_TIMEOUT_MS } from './call-options.js'
 import { checkDeviceOptions, type DeviceOptions } from './device-options.js'
@@ -31,6 +33,8 @@ export interface Pairing {
 export interface DeviceEvents {
   /** This device has entered a group. */
   group: Group
+  /** `connections` or `relays` has changed. */
+  network: undefined
 }
 
 /** One phone, browser, extension or gateway: an identity, its groups, and its connections to other devices. */
@@ -59,6 +63,7 @@ export class Device extends Emitter<DeviceEvents> {
       },
     })
     device.#runtime = runtime
+    runtime.network.changes.add(() => queueMicrotask(() => device.emit('network', undefined)))
     try {
       for (const membership of runtime.memberships.groups) device.#enter(membership)
       await runtime.network.start()
@@ -88,6 +93,15 @@ export class Device extends Emitter<DeviceEvents> {
     return this.#runtime.network.addresses()
   }
 
+  /** The devices that this one is now connected to, and how. */
+  get connections(): DeviceConnection[] {
+    return this.#runtime.network.connections()
+  }
+
+  get relays(): RelayStatus[] {
+    return this.#runtime.network.relays()
+  }
+
   get groups(): Group[] {
     return [...this.#groups.values()].filter(({ membership }) => !membership.isRemoved).map(({ group }) => group)
   }
@@ -100,8 +114,11 @@ export class Device extends Emitter<DeviceEvents> {
   /** Makes a code with which one other device can `join` this one. */
   async invite(options?: InviteOptions): Promise<Invitation> {
     const { lifetime = INVITATION_MS, signal } = asOptions(options, 'The options', ['lifetime', 'signal'])
+    asInteger(lifetime, 'lifetime', 1, MAX_TIMEOUT_MS)
+    throwIfAborted(signal)
+    await this.#runtime.network.whenReachable(this.#runtime.timeout, signal)
     this.#runtime.requireOpen()
-    return this.#runtime.network.pairings.invite(asInteger(lifetime, 'lifetime', 1, MAX_TIMEOUT_MS), signal)
+    return this.#runtime.network.pairings.invite(lifetime, signal)
   }
 
   /** Pairs with the device that made `code`, which may then put this one in a group without asking. */

@@ -1,4 +1,5 @@
 import { bytesToHex, randomBytes } from '@noble/hashes/utils.js'
+import { awakeTime } from '../awake.js'
 import { QuorateError } from '../error.js'
 import { abortError, throwIfAborted } from '../input.js'
 import { pack, textField, unpack } from '../network/envelope.js'
@@ -71,12 +72,12 @@ export class Mailbox {
     const slots = this.#slots.get(to) ?? new Slots(SLOTS)
     this.#slots.set(to, slots)
     const weight = 1 + Math.floor(letter.data.length / BYTES_A_SLOT)
-    const since = performance.now()
+    const since = awakeTime()
     return slots.run(weight, signal, () => {
       const allowed = this.#link.isConnected(to)
         ? timeout + letter.data.length / BYTES_A_MILLISECOND
-        : since + timeout - performance.now()
-      return this.#post(to, letter, performance.now() + allowed, signal)
+        : since + timeout - awakeTime()
+      return this.#post(to, letter, awakeTime() + allowed, signal)
     })
   }
 
@@ -100,7 +101,7 @@ export class Mailbox {
       }
       const abort = (): void => signal && finish(abortError(signal))
       const timer = setInterval(() => {
-        if (performance.now() < deadline) return this.#link.reach(to)
+        if (awakeTime() < deadline) return this.#link.reach(to)
         finish(new QuorateError('UNREACHABLE', 'That device did not confirm the message in time.', { devices: [to] }))
       }, RETRY_MS)
       signal?.addEventListener('abort', abort)

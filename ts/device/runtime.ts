@@ -5,7 +5,7 @@ import { loadEngine } from '../engine/load.js'
 import { throwIfAborted } from '../input.js'
 import { type GroupMembership, Memberships } from '../membership/index.js'
 import { Network } from '../network/network.js'
-import { startNode } from '../network/node.js'
+import { borrowEndpoint, startEndpoint } from '../network/node.js'
 import { PeerBook } from '../network/peer-book.js'
 import type { ApprovalRequest } from '../policy/request.js'
 import type { Core } from '../quorum/core.js'
@@ -13,6 +13,7 @@ import { consult } from '../quorum/prompt.js'
 import { closedError, Requester } from '../quorum/requester.js'
 import { Responder } from '../quorum/responder.js'
 import { TicketIssuer } from '../quorum/tickets.js'
+import { Waker } from '../quorum/waker.js'
 import { DEFAULT_TIMEOUT_MS, type DeviceOptions } from './device-options.js'
 import { loadIdentity } from './identity.js'
 import { type Letter, Mailbox } from './mailbox.js'
@@ -29,6 +30,7 @@ export interface RuntimeHooks {
 /** A device's parts, joined together. */
 export interface Runtime {
   readonly name: string
+  readonly timeout: number
   readonly core: Core
   readonly network: Network
   readonly audit: AuditLog
@@ -76,10 +78,10 @@ async function join(options: DeviceOptions, hooks: RuntimeHooks, undo: (() => un
   seed.fill(0)
 
   const book = await PeerBook.load(store)
-  const node = options.libp2p ?? (await startNode(peerKey, options, book))
-  if (node !== options.libp2p) undo.push(() => node.stop())
+  const endpoint = options.libp2p ? borrowEndpoint(options.libp2p, book) : await startEndpoint(peerKey, options, book)
+  if (!options.libp2p) undo.push(() => endpoint.node.stop())
   await book.save()
-  const link = new Network(node, peerKey, name, book)
+  const link = new Network(endpoint, peerKey, name, book)
 
   const audit = await AuditLog.open({ store, device: link.id, sign: (statement) => peerKey.sign(statement) })
   undo.push(() => audit.close())
@@ -102,7 +104,7 @@ async function join(options: DeviceOptions, hooks: RuntimeHooks, undo: (() => un
   const tickets = new TicketIssuer(core, link, limits.ticketMilliseconds)
   const findGroup = (id: string): GroupMembership | undefined => hooks.findGroup(id)
   const responder = new Responder({ core, link, tickets, findGroup, approve, approveEncrypt, audit })
-  const requester = new Requester(link.id, link, timeout)
+  const requester = new Requester(link.id, link, timeout, new Waker(link, options.wake))
   const mailbox = new Mailbox(link, (from, letter) => hooks.onLetter(from, letter))
   requester.liars.add(({ group, device }) => hooks.onLiar(group, device))
   undo.push(() => [tickets, responder, requester, mailbox].forEach((part) => part.close()))
@@ -114,7 +116,7 @@ async function join(options: DeviceOptions, hooks: RuntimeHooks, undo: (() => un
     return value
   }
   return {
-    ...{ name, core, memberships, audit, network: link },
+    ...{ name, timeout, core, memberships, audit, network: link },
     requireOpen: () => whileOpen(undefined),
     close: () => (closing ??= unwind(undo)),
     sessionFor: (group) => ({

@@ -27,8 +27,10 @@ export class Greeter {
   readonly #run = bytesToHex(randomBytes(8))
   readonly #key: Ed25519PrivateKey
   readonly #peer: PeerId
+  readonly #abilities: object
 
-  constructor(key: Ed25519PrivateKey, peer: PeerId) {
+  constructor(key: Ed25519PrivateKey, peer: PeerId, abilities: object) {
+    this.#abilities = abilities
     this.device = deviceIdFromKey(key.publicKey.raw)
     this.#key = key
     this.#peer = peer
@@ -36,7 +38,7 @@ export class Greeter {
 
   async send(channel: Channel, connection: Connection, extra: object = {}): Promise<void> {
     const signature = await this.#key.sign(statement(this.#peer, connection.remotePeer))
-    channel.send('hello', pack({ ...extra, device: this.device, run: this.#run }, signature))
+    channel.send('hello', pack({ ...extra, ...this.#abilities, device: this.device, run: this.#run }, signature))
   }
 
   async receive(channel: Channel, connection: Connection): Promise<Hello> {

@@ -1,14 +1,29 @@
 import type { Ed25519PrivateKey, Libp2p, Logger } from '@libp2p/interface'
+import { afterAwake } from '../awake.js'
+import { QuorateError } from '../error.js'
+import { abortable } from '../input.js'
+import { Listeners } from '../listeners.js'
+import { quote } from '../text.js'
 import type { Frame } from './channel.js'
 import { Directory } from './directory.js'
 import { Greeter, type Hello } from './hello.js'
 import type { Link } from './link.js'
+import { onResume, probe } from './liveness.js'
+import type { Endpoint } from './node.js'
 import { Pairings } from './pairings.js'
 import type { PeerBook } from './peer-book.js'
 import { Redialer } from './redialer.js'
+import type { Relays, RelayStatus } from './relays.js'
+import { type Path, pathOf, takeShortcuts } from './shortcuts.js'
 import { Streams } from './streams.js'
 
 type Handler = (from: string, bytes: Uint8Array) => void | Promise<void>
+
+export interface DeviceConnection {
+  readonly device: string
+  /** 'direct' is TCP or a WebSocket to the device itself. */
+  readonly path: Path
+}
 
 /** The higher id waits this long before it dials, so that two dials seldom cross. */
 const YIELD_TO_LOWER_ID_MS = 100
@@ -18,19 +33,24 @@ const REDIAL_AFTER_LOSS_MS = 50
 export class Network implements Link {
   readonly id: string
   readonly pairings: Pairings
+  /** A device or relay has connected or gone. */
+  readonly changes = new Listeners()
   readonly #node: Libp2p
+  readonly #relays: Relays | undefined
   readonly #book: PeerBook
   readonly #directory: Directory
   readonly #streams: Streams
   readonly #redialer: Redialer
   readonly #handlers = new Map<string, Handler>()
   readonly #log: Logger
+  readonly #stops: (() => void)[] = []
   #running = false
 
-  constructor(node: Libp2p, key: Ed25519PrivateKey, name: string, book: PeerBook) {
-    const greeter = new Greeter(key, node.peerId)
+  constructor({ node, relays, hosts, hasWebRtc }: Endpoint, key: Ed25519PrivateKey, name: string, book: PeerBook) {
+    const greeter = new Greeter(key, node.peerId, hasWebRtc ? { webrtc: true } : {})
     this.id = greeter.device
     this.#node = node
+    this.#relays = relays
     this.#book = book
     this.#log = node.logger.forComponent('quorate')
     this.#directory = new Directory(book)
@@ -42,7 +62,7 @@ export class Network implements Link {
       (device) => this.#running && device !== this.id && !this.isConnected(device) && this.#directory.isKept(device),
       (device) => this.#dial(device),
     )
-    this.pairings = new Pairings({ id: this.id, name }, this.#streams, book, () => this.addresses())
+    this.pairings = new Pairings({ id: this.id, name }, this.#streams, book, hosts, () => this.addresses())
     this.handle('addresses', (from, bytes) => {
       this.#learnAddresses(from, bytes)
     })
@@ -53,6 +73,12 @@ export class Network implements Link {
     this.onDisconnect((device) => {
       this.#connectSoon(device, REDIAL_AFTER_LOSS_MS)
     })
+    for (const source of [this.#streams.connects, this.#streams.disconnects]) source.add(() => this.changes.emit())
+    relays?.changes.add(() => {
+      this.#reachAll()
+      this.changes.emit()
+    })
+    if (hasWebRtc) this.#stops.push(takeShortcuts(this.id, node, this.#streams))
   }
 
   /** Starts to accept and dial. Handlers and groups are set up first, so that nothing is missed. */
@@ -60,13 +86,17 @@ export class Network implements Link {
     await this.#streams.start()
     this.#running = true
     this.#node.addEventListener('self:peer:update', this.#announceSelf)
-    for (const device of this.#book.addresses.keys()) this.reach(device)
+    this.#relays?.start(this.#node)
+    this.#stops.push(onResume(() => this.#recover()))
+    this.#reachAll()
   }
 
   async stop(): Promise<void> {
     if (!this.#running) return
     this.#running = false
     this.#node.removeEventListener('self:peer:update', this.#announceSelf)
+    for (const stop of this.#stops.splice(0)) stop()
+    this.#relays?.stop()
     this.#redialer.stop()
     this.pairings.close()
     await this.#streams.stop()
@@ -74,7 +104,40 @@ export class Network implements Link {
   }
 
   addresses(): string[] {
-    return this.#node.getMultiaddrs().map(String)
+    return [...(this.#relays?.addresses() ?? []), ...this.#node.getMultiaddrs().map(String)]
+  }
+
+  relays(): RelayStatus[] {
+    return this.#relays?.status() ?? []
+  }
+
+  connections(): DeviceConnection[] {
+    return this.#streams.entries().map(([device, { connection }]) => ({ device, path: pathOf(connection) }))
+  }
+
+  /** Waits for a place on a relay, if this device has any. It fails only if there is no other way in. */
+  async whenReachable(timeout: number, signal?: AbortSignal): Promise<void> {
+    const isSettled = (): boolean => !this.#running || this.relays().some(({ connected }) => connected)
+    if (this.relays().length === 0 || isSettled()) return
+    this.#relays?.hurry()
+    const stops: (() => void)[] = []
+    const settled = new Promise<void>((resolve) => {
+      stops.push(
+        afterAwake(timeout, resolve),
+        this.changes.add(() => isSettled() && resolve()),
+      )
+    })
+    await abortable(settled, signal).finally(() => stops.forEach((stop) => stop()))
+    if (isSettled() || this.#node.getMultiaddrs().length > 0) return
+    const places = quote(
+      this.relays()
+        .map(({ address }) => address.replace(/\/p2p\/\w+$/, ''))
+        .join(', '),
+    )
+    throw new QuorateError(
+      'UNREACHABLE',
+      `No relay took this device in, at ${places}. Check that one is running, and allows it.`,
+    )
   }
 
   send(device: string, topic: string, bytes: Uint8Array): void {
@@ -106,6 +169,7 @@ export class Network implements Link {
   }
 
   reach(device: string): void {
+    if (!this.isConnected(device)) this.#relays?.hurry()
     this.#redialer.hurry(device)
   }
 
@@ -126,6 +190,16 @@ export class Network implements Link {
     if (!this.#isKnown(device)) this.#book.addresses.delete(device)
     this.#dropUnknown()
     await this.#book.save()
+  }
+
+  #reachAll(): void {
+    for (const device of this.#book.addresses.keys()) this.#redialer.hurry(device)
+  }
+
+  #recover(): void {
+    for (const connection of this.#node.getConnections()) void probe(connection)
+    this.#relays?.hurry()
+    this.#reachAll()
   }
 
   #isKnown(device: string): boolean {

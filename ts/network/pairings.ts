@@ -7,6 +7,7 @@ import { throwIfAborted } from '../input.js'
 import { checkName, quote } from '../text.js'
 import { textField } from './envelope.js'
 import type { Hello } from './hello.js'
+import { type Hosts, hostsOf } from './hosts.js'
 import { decodeInvitation, encodeInvitation, SECRET_BYTES } from './invitation-code.js'
 import type { PeerBook } from './peer-book.js'
 import type { Streams } from './streams.js'
@@ -57,13 +58,15 @@ export class Pairings {
   readonly #self: PairedDevice
   readonly #streams: Streams
   readonly #book: PeerBook
+  readonly #hosts: Hosts
   readonly #addresses: () => string[]
   readonly #outstanding = new Set<Outstanding>()
 
-  constructor(self: PairedDevice, streams: Streams, book: PeerBook, addresses: () => string[]) {
+  constructor(self: PairedDevice, streams: Streams, book: PeerBook, hosts: Hosts, addresses: () => string[]) {
     this.#self = self
     this.#streams = streams
     this.#book = book
+    this.#hosts = hosts
     this.#addresses = addresses
   }
 
@@ -116,7 +119,7 @@ export class Pairings {
     // Timers stop while a machine sleeps, so the clock is read too.
     if (invitation === undefined || Date.now() > invitation.expires) return undefined
     if ((invitation.joiner ??= device) !== device) return undefined
-    await this.#remember({ id: device, name }, false)
+    await this.#remember({ id: device, name })
     const paired = { id: device, name, shortCode: shortCode(invitation.secret, this.#self.id, device) }
     const stop = this.#streams.connects.add((connected) => {
       if (connected !== device) return
@@ -131,17 +134,20 @@ export class Pairings {
     if (inviter === this.#self.id) {
       throw new QuorateError('INVALID_INVITATION', 'This device made that invitation. Join it from another device.')
     }
+    const hosts = [...new Set(addresses.flatMap(hostsOf))]
     let name = ''
     try {
-      await this.#streams.dial(inviter, addresses, {
-        signal,
-        extra: { join: joinProof(secret, inviter, this.#self.id), name: this.#self.name },
-        greeted: async ({ head }) => {
-          name = checkName(head.name)
-          this.#book.addresses.set(inviter, addresses)
-          await this.#remember({ id: inviter, name }, true)
-        },
-      })
+      await this.#hosts.whileJoining(hosts, () =>
+        this.#streams.dial(inviter, addresses, {
+          signal,
+          extra: { join: joinProof(secret, inviter, this.#self.id), name: this.#self.name },
+          greeted: async ({ head }) => {
+            name = checkName(head.name)
+            this.#book.addresses.set(inviter, addresses)
+            await this.#remember({ id: inviter, name }, hosts)
+          },
+        }),
+      )
     } catch (cause) {
       throwIfAborted(signal)
       throw explainFailedJoin(cause, inviter, addresses)
@@ -153,8 +159,9 @@ export class Pairings {
     for (const invitation of this.#outstanding) invitation.end(new QuorateError('CLOSED', 'The device was closed.'))
   }
 
-  async #remember({ id, name }: PairedDevice, isInviter: boolean): Promise<void> {
-    this.#book.paired.set(id, { name, inviter: isInviter || this.#book.paired.get(id)?.inviter === true })
+  /** `hosts` are given for an inviter. */
+  async #remember({ id, name }: PairedDevice, hosts = this.#book.paired.get(id)?.hosts): Promise<void> {
+    this.#book.paired.set(id, { name, inviter: hosts !== undefined, hosts })
     await this.#book.save()
   }
 }
@@ -167,6 +174,6 @@ function explainFailedJoin(cause: unknown, inviter: string, addresses: readonly 
     return new QuorateError('INVALID_INVITATION', message, details)
   }
   const remedy = 'Check that it is running, and that its `listen` or `relays` can be reached from here.'
-  const places = quote(addresses.map((address) => address.replace(/\/p2p\/\w+$/, '')).join(', '))
+  const places = quote(addresses.map((address) => address.replace(/\/p2p\/\w+/g, '')).join(', '))
   return new QuorateError('UNREACHABLE', `The inviting device did not answer at ${places}. ${remedy}`, details)
 }

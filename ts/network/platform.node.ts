@@ -2,6 +2,7 @@ import { tcp } from '@libp2p/tcp'
 import { WebSocket } from 'ws'
 
 export const defaultListen: readonly string[] = ['/ip4/127.0.0.1/tcp/0']
+export const defaultHosts: readonly string[] | 'members' = 'members'
 
 function withResolvers(): object {
   const resolvers = {}
@@ -15,3 +16,11 @@ export function platformTransports(): ReturnType<typeof tcp>[] {
   if (!('WebSocket' in globalThis)) Object.assign(globalThis, { WebSocket })
   return [tcp()]
 }
+
+/** @libp2p/webrtc brings its own. */
+export function hasWebRtc(): boolean {
+  return true
+}
+
+/** Node is not told. */
+export const onOnline: (listener: () => void) => () => void = () => () => undefined

@@ -13,9 +13,15 @@ export class Redialer {
   readonly #targets = new Map<string, Target>()
   readonly #isWanted: (name: string) => boolean
   readonly #dial: (name: string) => Promise<void>
+  readonly #longestDelay: number
   #stopped = false
 
-  constructor(isWanted: (name: string) => boolean, dial: (name: string) => Promise<void>) {
+  constructor(
+    isWanted: (name: string) => boolean,
+    dial: (name: string) => Promise<void>,
+    longestDelay = LONGEST_DELAY_MS,
+  ) {
+    this.#longestDelay = longestDelay
     this.#isWanted = isWanted
     this.#dial = dial
   }
@@ -53,6 +59,6 @@ export class Redialer {
     }
     target.hurried = target.delay === FIRST_DELAY_MS
     this.#schedule(name, target, target.delay * (0.75 + Math.random() / 2))
-    target.delay = Math.min(2 * target.delay, LONGEST_DELAY_MS)
+    target.delay = Math.min(2 * target.delay, this.#longestDelay)
   }
 }

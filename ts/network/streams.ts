@@ -5,6 +5,7 @@ import { QuorateError } from '../error.js'
 import { Listeners } from '../listeners.js'
 import { Channel, type Frame } from './channel.js'
 import type { Greeter, Hello } from './hello.js'
+import { probe } from './liveness.js'
 
 export const PROTOCOL = '/quorate/1'
 const HANDSHAKE_MS = 10_000
@@ -13,9 +14,20 @@ const CROSSING_MS = 3000
 
 interface Open {
   readonly channel: Channel
+  readonly connection: Connection
+  readonly head: Hello['head']
   readonly run: string
   readonly opener: string
   readonly since: number
+}
+
+interface DialOptions {
+  readonly signal?: AbortSignal | undefined
+  readonly extra?: object
+  /** Makes a new connection, even if there is one. */
+  readonly force?: boolean
+  /** Runs on the other device's reply, before anything else that it sends is read. */
+  readonly greeted?: (hello: Hello) => Promise<void>
 }
 
 export interface StreamHooks {
@@ -64,6 +76,14 @@ export class Streams {
     return this.#open.has(device)
   }
 
+  get(device: string): Pick<Open, 'connection' | 'head'> | undefined {
+    return this.#open.get(device)
+  }
+
+  entries(): [device: string, open: Pick<Open, 'connection'>][] {
+    return [...this.#open]
+  }
+
   send(device: string, topic: string, bytes: Uint8Array): void {
     this.#open.get(device)?.channel.send(topic, bytes)
   }
@@ -76,27 +96,20 @@ export class Streams {
     channel.abort()
   }
 
-  /**
-   * Opens a stream to a device at addresses that all name one libp2p peer.
-   * `greeted` runs on its reply, before anything else that it sends is read.
-   */
-  async dial(
-    device: string,
-    addresses: readonly string[],
-    options: { signal?: AbortSignal | undefined; extra?: object; greeted?: (hello: Hello) => Promise<void> } = {},
-  ): Promise<void> {
+  /** Opens a stream to a device at addresses that all name one libp2p peer. */
+  async dial(device: string, addresses: readonly string[], options: DialOptions = {}): Promise<void> {
     const signals = [this.#closing.signal, ...(options.signal ? [options.signal] : [])]
     // Each address that does not answer costs libp2p 6 seconds.
     const signal = AbortSignal.any([...signals, AbortSignal.timeout(HANDSHAKE_MS + 6000 * (addresses.length - 1))])
     const targets = addresses.map((address) => multiaddr(address))
-    const connection = await this.#node.dial(targets, { signal })
+    const connection = await this.#node.dial(targets, { signal, force: options.force })
     const channel = new Channel(await connection.newStream(PROTOCOL, { signal, runOnLimitedConnection: true }))
     await this.#handshake(channel, signals, async () => {
       await this.#greeter.send(channel, connection, options.extra)
       const hello = await this.#greeter.receive(channel, connection)
       if (hello.device !== device) throw new QuorateError('UNREACHABLE', 'Another device answered at that address.')
       await options.greeted?.(hello)
-      this.#adopt(hello, channel, this.#greeter.device)
+      this.#adopt(hello, channel, connection, this.#greeter.device)
     })
   }
 
@@ -115,7 +128,7 @@ export class Streams {
       }
       channel.admit()
       await this.#greeter.send(channel, connection, extra)
-      this.#adopt(hello, channel, hello.device)
+      this.#adopt(hello, channel, connection, hello.device)
     })
   }
 
@@ -139,7 +152,7 @@ export class Streams {
   }
 
   /** The newer stream wins, since the older may be dead. When dials cross, both ends keep the lower id's. */
-  #adopt({ device, run }: Hello, channel: Channel, opener: string): void {
+  #adopt({ device, run, head }: Hello, channel: Channel, connection: Connection, opener: string): void {
     this.#closing.signal.throwIfAborted()
     const older = this.#open.get(device)
     if (older?.run === run && older.opener < opener && performance.now() - older.since < CROSSING_MS) {
@@ -149,8 +162,9 @@ export class Streams {
     if (older !== undefined) {
       this.#forget(device, older.channel)
       older.channel.abort()
+      if (older.run !== run) void probe(older.connection)
     }
-    this.#open.set(device, { channel, run, opener, since: performance.now() })
+    this.#open.set(device, { channel, connection, head, run, opener, since: performance.now() })
     this.connects.emit(device)
     void this.#read(device, channel)
   }

@@ -1,1 +1,2 @@
 export { fileStorage, type FileStorageOptions } from './file-storage.js'
+export { type Relay, type RelayOptions, startRelay } from './relay.js'

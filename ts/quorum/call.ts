@@ -1,4 +1,5 @@
 import { concatBytes } from '@noble/hashes/utils.js'
+import { awakeTime } from '../awake.js'
 import { deviceIdsFromKeys, keyFromDeviceId } from '../engine/device-id.js'
 import type { Round } from '../engine/generated/device/index.js'
 import type { GroupMembership } from '../membership/index.js'
@@ -6,10 +7,13 @@ import { countField, type Envelope, pack } from '../network/envelope.js'
 import type { Link } from '../network/link.js'
 import { quote } from '../text.js'
 import { type HolderStatus, quorumFailure } from './holder-status.js'
+import type { Waker } from './waker.js'
 import { type Context, PERSON_MS, REQUEST_TOPIC, type RequestHead } from './wire.js'
 
 /** How long an encrypt request may stall before it is rebuilt to take in a holder that came late. */
 const STALL_MS = 300
+/** By now a holder that is awake has answered, or said that it is asking a person. */
+const WAKE_AFTER_MS = 1500
 const FIRST_TICK_MS = 25
 const LAST_TICK_MS = 250
 /** A large request gets this long to cross a slow link and be checked, on top of the timeout. */
@@ -34,6 +38,7 @@ export interface CallSetup {
   /** When the caller began to wait, which is earlier than now if the call was queued. */
   readonly since: number
   readonly tickets: ReadonlyMap<string, Uint8Array>
+  readonly waker: Waker
   /** Rises across all of a device's calls, and so serves as the counter of an encrypt request too. */
   nextAttempt(): number
   readonly onProgress: ((fraction: number) => void) | undefined
@@ -89,7 +94,7 @@ export class Call {
   advance(): void {
     this.#guarded(() => {
       const { group, self, link } = this.#setup
-      const now = performance.now()
+      const now = awakeTime()
       if (this.#attempt?.epoch !== group.epoch) this.#dropAttempt()
       const holders = this.#presentHolders()
       const holdsShare = group.members.some(({ id, role }) => id === self && role === 'holder')
@@ -99,6 +104,7 @@ export class Call {
       if (this.#setup.question.operation === 'encrypt') this.#askFreshly(willing, needed, now)
       else this.#askAll(willing, now)
 
+      if (willing.length >= needed) this.#wakeSilent(willing, now)
       const hopeful = willing.filter(({ outcome, deadline }) => outcome === 'answered' || deadline > now)
       if (hopeful.length < needed) throw quorumFailure(holders, needed, now)
       const isShort = willing.filter(({ asked }) => asked).length < needed
@@ -118,7 +124,7 @@ export class Call {
       this.#guarded(() => this.#acceptPart(holder, attempt, body))
     } else if (head.type === 'waiting' && !holder.waitedOnPerson) {
       holder.waitedOnPerson = true
-      holder.deadline = Math.max(holder.deadline, performance.now() + PERSON_MS)
+      holder.deadline = Math.max(holder.deadline, awakeTime() + PERSON_MS)
     } else if (head.type === 'refused') {
       holder.reason = `refused: ${quote(typeof head.reason === 'string' ? head.reason : '')}`
       if (head.code === 'STALE') this.#setBack(holder)
@@ -176,6 +182,25 @@ export class Call {
     for (const holder of ready) this.#ask(holder, attempt, now)
   }
 
+  /** A holder that the app has sent for is waited for as a person is. */
+  #wakeSilent(willing: HolderStatus[], now: number): void {
+    const { waker, group, question, id, context, timeout, since, link } = this.#setup
+    if (now - Math.max(since, this.#attempt?.lastProgress ?? 0) < Math.min(WAKE_AFTER_MS, timeout / 2)) return
+    for (const holder of willing) {
+      // An encrypt request goes out only once enough holders are there, so one that was not asked is not silent.
+      const isThere = link.isConnected(holder.id) && (holder.waitedOnPerson || !holder.asked)
+      if (holder.outcome !== 'open' || holder.woken === true || isThere) continue
+      holder.woken = true
+      const sent = waker.wake(holder, { id, group: group.id, operation: question.operation, context })
+      if (sent === undefined) continue
+      const [before, stretched] = [holder.deadline, Math.max(holder.deadline, now + PERSON_MS)]
+      holder.deadline = stretched
+      void sent.then((wasSent) => {
+        if (!wasSent && holder.deadline === stretched) holder.deadline = before
+      })
+    }
+  }
+
   #newAttempt(tickets: Uint8Array[], now: number): Attempt {
     const { group, question } = this.#setup
     const number = this.#setup.nextAttempt()
@@ -194,7 +219,7 @@ export class Call {
     this.#attempt = undefined
     for (const holder of this.#holders.values()) {
       if (holder.outcome === 'answered')
-        Object.assign(holder, { outcome: 'open', deadline: performance.now() + this.#setup.timeout })
+        Object.assign(holder, { outcome: 'open', deadline: awakeTime() + this.#setup.timeout })
       Object.assign(holder, { asked: false, nextPart: 0 })
     }
   }
@@ -213,7 +238,7 @@ export class Call {
 
   #setBack(holder: HolderStatus): void {
     holder.asked = false
-    holder.restsUntil = performance.now() + Math.min(10 * 2 ** holder.setbacks++, this.#setup.timeout / 2)
+    holder.restsUntil = awakeTime() + Math.min(10 * 2 ** holder.setbacks++, this.#setup.timeout / 2)
   }
 
   #conclude(holder: HolderStatus, outcome: HolderStatus['outcome']): void {
@@ -227,7 +252,7 @@ export class Call {
     if (attempt.epoch !== group.epoch) return
     const liars = round.accept(group.handle, keyFromDeviceId(holder.id), holder.nextPart++, answer)
     answer.fill(0)
-    attempt.lastProgress = performance.now()
+    attempt.lastProgress = awakeTime()
     holder.deadline = attempt.lastProgress + timeout
     holder.reason = undefined
     const { partCount, partsLeft } = round

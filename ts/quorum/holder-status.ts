@@ -12,6 +12,8 @@ export interface HolderStatus {
   asked: boolean
   nextPart: number
   waitedOnPerson: boolean
+  /** Whether the app's `wake` has been asked for it. */
+  woken?: boolean
   /** Stale replies and lost streams. Each doubles the rest before it is asked again. */
   setbacks: number
   restsUntil: number

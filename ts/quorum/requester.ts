@@ -1,4 +1,5 @@
 import { bytesToHex, randomBytes } from '@noble/hashes/utils.js'
+import { awakeTime } from '../awake.js'
 import type { Round } from '../engine/generated/device/index.js'
 import { QuorateError } from '../error.js'
 import { abortError, throwIfAborted } from '../input.js'
@@ -8,6 +9,7 @@ import { pack, unpack } from '../network/envelope.js'
 import type { Link } from '../network/link.js'
 import { Call, type Question } from './call.js'
 import { Slots } from './slots.js'
+import type { Waker } from './waker.js'
 import { ANSWER_TOPIC, type Context, PERSON_MS, REQUEST_TOPIC, type RequestHead } from './wire.js'
 
 const TICKET_BYTES = 16
@@ -40,6 +42,7 @@ export class Requester {
   readonly #self: string
   readonly #link: Link
   readonly #timeout: number
+  readonly #waker: Waker
   readonly #calls = new Map<string, Call>()
   readonly #tickets = new Map<string, Uint8Array>()
   readonly #slots = { encrypt: new Slots(SLOTS), decrypt: new Slots(SLOTS), sign: new Slots(SLOTS) }
@@ -50,7 +53,8 @@ export class Requester {
   #lastAttempt = 0
   #isClosed = false
 
-  constructor(self: string, link: Link, timeout: number) {
+  constructor(self: string, link: Link, timeout: number, waker: Waker) {
+    this.#waker = waker
     this.#self = self
     this.#link = link
     this.#timeout = timeout
@@ -68,7 +72,7 @@ export class Requester {
   /** The one path to a quorum. The caller frees the round. */
   ask(group: GroupMembership, question: Question, options: AskOptions): Promise<Round> {
     const weight = 1 + Math.floor(question.bytes / BYTES_A_SLOT)
-    const since = performance.now()
+    const since = awakeTime()
     return this.#slots[question.operation].run(weight, options.signal, () => this.#run(group, question, options, since))
   }
 
@@ -88,7 +92,7 @@ export class Requester {
       const abort = (): void => signal && call.fail(abortError(signal))
       const stopWatching = group.onChange(() => call.advance())
       const call: Call = new Call({
-        ...{ self: this.#self, link: this.#link, tickets: this.#tickets },
+        ...{ self: this.#self, link: this.#link, tickets: this.#tickets, waker: this.#waker },
         ...{ group, question, id, context, timeout, since, onProgress },
         nextAttempt: () => ++this.#lastAttempt,
         onLiar: (device) => this.liars.emit({ group: group.id, device }),
