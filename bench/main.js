@@ -82,6 +82,7 @@ async function main() {
   const limits = values.blst || values.all ? blstTimes() : {}
   const results = []
   for (const column of values.all ? PLAN : [{ runtime: values.runtime, engine: values.engine }]) {
+    const first = results.length
     let heading
     await run({ ...column, filters: positionals, seconds, slow: values.slow }, (measured) => {
       const result = { ...measured, blst: limits[measured.name] }
@@ -90,10 +91,11 @@ async function main() {
       if (!heading) console.log((heading = `\n${result.version}, ${result.engine} build`))
       console.log(describe(result))
     })
+    if (values.write) await writeReport(results.slice(first).filter(({ failure }) => !failure))
   }
   if (results.length === 0) throw new Error('No row matches. --list prints their names, and some need --slow.')
   if (values.json) console.log(JSON.stringify(results, null, 2))
-  if (values.write) await writeReport(results)
+  if (results.some(({ failure }) => failure)) process.exitCode = 1
 }
 
 await main()

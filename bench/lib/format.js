@@ -9,8 +9,9 @@ export function times(ratio) {
 }
 
 /** One line of the terminal's table. */
-export function describe({ name, text, goal, ms, peer, peerMs, ratio, target, met, blst }) {
+export function describe({ name, failure, text, goal, ms, peer, peerMs, ratio, target, met, blst }) {
+  if (failure) return `${name.padEnd(46)} FAILED: ${failure}`
   const figures = text ?? `${duration(ms).padStart(9)}  ${times(ratio).padStart(5)} ${peer} (${duration(peerMs)})`
-  const verdict = met ? '' : `  SHORT of ${goal ?? `${target}x`}`
+  const verdict = met !== false ? '' : `  SHORT of ${goal ?? `${target}x`}`
   return `${name.padEnd(46)} ${figures}${blst ? `, native blst ${duration(blst)}` : ''}${verdict}`
 }

@@ -28,7 +28,7 @@ function printTable(table) {
 /** The table that a result belongs in, and its cells there. */
 function place({ name, version, runtime, engine, table, goal, text, ms, peer, peerMs, ratio, target, met, blst }) {
   const column = `${version.split(' ')[0]}, ${engine}`
-  const marked = (figure) => (met ? figure : `**${figure}**`)
+  const marked = (figure) => (met === false ? `**${figure}**` : figure)
   if (table) return [table, { Measure: name, Goal: goal, [column]: marked(text) }]
   if (runtime !== 'node' || engine !== 'fma') {
     // Only Node has targets.
@@ -42,6 +42,10 @@ function place({ name, version, runtime, engine, table, goal, text, ms, peer, pe
 export async function writeReport(results) {
   let page = await readFile(PAGE, 'utf8')
   const update = (name, cells) => {
+    if (!region(name).test(page)) {
+      const section = `## ${name[0].toUpperCase()}${name.slice(1)}\n\n<!-- ${name} -->\n<!-- end -->\n\n`
+      page = page.replace(/^(?=## Method)/m, () => section)
+    }
     const table = readTable(page, name)
     const [key] = Object.values(cells)
     table.set(key, { ...table.get(key), ...cells })

@@ -11,7 +11,8 @@
 //
 // Any other measurement:
 //   { name, goal, table?, slow?, async measure({ engine, seconds }) }
-// which returns { text, met }, and goes in the table 'scale' or 'timing' of docs/performance.md.
+// which returns { text, met }, and goes in the table 'scale' of docs/performance.md or in the one
+// that it names. A table that the page lacks gets a section of that name.
 import { createBls } from '../../dist/bls/index.js'
 import { median } from './statistics.js'
 
@@ -69,7 +70,7 @@ async function compare(row, { engine, seconds }) {
     const [fastest] = peers.sort((a, b) => a.peerMs - b.peerMs)
     const ms = typical('ours')
     const ratio = fastest.peerMs / ms
-    const target = engine === 'fma' ? row.target : (row.integerTarget ?? 1)
+    const target = engine === 'fma' ? (row.target ?? 1) : (row.integerTarget ?? 1)
     return { ms, ...fastest, ratio, target, met: ratio >= target, rounds: rounds.length }
   } finally {
     await contest.close?.()
@@ -89,9 +90,14 @@ export async function runRows(rows, { runtime, engine: forced, filters, everywhe
   for (const row of rows) {
     if ((filters.length > 0 && !named(row)) || (row.slow && !slow) || (everywhere && !row.everywhere)) continue
     const { name, goal, table = 'scale' } = row
-    const figures = row.measure
-      ? { table, goal, ...(await row.measure({ engine, seconds })) }
-      : await compare(row, { engine, seconds })
+    let figures
+    try {
+      figures = row.measure
+        ? { table, goal, ...(await row.measure({ engine, seconds })) }
+        : await compare(row, { engine, seconds })
+    } catch (error) {
+      figures = { failure: `${error}\n${error?.stack}` }
+    }
     await onResult({ name, runtime, version: runtimeVersion(), engine, ...figures })
   }
 }
