@@ -3,7 +3,7 @@ import threads from 'node:worker_threads'
 import { promisify } from 'node:util'
 
 import { createBls } from 'quorate/bls'
-import { afterAll, beforeAll, expect, it, vi } from 'vitest'
+import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest'
 
 import { withCode } from './support.js'
 
@@ -20,8 +20,8 @@ class WatchedWorker extends RealWorker {
   }
 
   postMessage(message, transfer) {
-    if (message instanceof Uint8Array) onJob(message, this)
-    super.postMessage(message, transfer)
+    const swallowed = message instanceof Uint8Array && onJob(message, this) === 'swallow'
+    if (!swallowed) super.postMessage(message, transfer)
   }
 }
 
@@ -111,6 +111,19 @@ it("reruns a dead worker's job", async () => {
     void worker.terminate()
   }
   await aggregateUntil(() => killed)
+})
+
+it('gives up on a worker that stays silent', async () => {
+  let silent = false
+  const realTimeout = setTimeout
+  vi.stubGlobal('setTimeout', (task, ms) => realTimeout(task, ms === 30_000 ? 500 : ms))
+  onTestFinished(() => vi.unstubAllGlobals())
+  onJob = () => {
+    if (silent) return
+    silent = true
+    return 'swallow'
+  }
+  await aggregateUntil(() => silent)
 })
 
 async function inChild(flags, env, preamble = '') {

@@ -40,6 +40,8 @@ port.addEventListener('message', ({ data }) => {
 
 /** An idle worker gives its memory back after this long. */
 const IDLE_MS = 15_000
+/** A job takes a fraction of a second. Browsers give no event when they kill a worker, so silence means death. */
+const SILENCE_MS = 30_000
 
 export type JobBytes = Uint8Array<ArrayBuffer>
 
@@ -56,12 +58,15 @@ function node(): NodeJS.Process | undefined {
   return process?.getBuiltinModule ? (process as NodeJS.Process) : undefined
 }
 
+let cores: number | undefined
+
 /** One worker for each core, unless `QUORATE_WORKERS` says otherwise. A single core gains nothing from one. */
 export function defaultWorkerCount(): number {
   const process = node()
   const setting = process?.env['QUORATE_WORKERS']
   if (setting) return Number(setting)
-  const cores = process?.getBuiltinModule('node:os').availableParallelism() ?? navigator.hardwareConcurrency
+  cores ??=
+    process?.getBuiltinModule('node:os').availableParallelism() ?? globalThis.navigator?.hardwareConcurrency ?? 1
   return cores > 1 ? Math.min(cores, 16) : 0
 }
 
@@ -97,7 +102,7 @@ interface Member {
   readonly thread: Thread
   state: 'starting' | 'idle' | 'busy'
   settle?: (result: JobBytes | null) => void
-  idleTimer?: ReturnType<typeof setTimeout>
+  deadline?: ReturnType<typeof setTimeout>
 }
 
 /** The workers of one compiled module, shared by every call in progress. */
@@ -142,7 +147,7 @@ export class Pool {
   run(job: JobBytes, settle: (result: JobBytes | null) => void): void {
     const member = this.#idle()
     if (!member) return settle(null)
-    clearTimeout(member.idleTimer)
+    this.#dismissAfter(member, SILENCE_MS)
     Object.assign(member, { state: 'busy', settle })
     member.thread.hold(true)
     member.thread.post(job, [job.buffer])
@@ -162,8 +167,7 @@ export class Pool {
     const onMessage = (result: JobBytes | null): void => {
       member.state = 'idle'
       member.thread.hold(false)
-      member.idleTimer = setTimeout(() => this.#dismiss(member), IDLE_MS)
-      if (typeof member.idleTimer === 'object') member.idleTimer.unref()
+      this.#dismissAfter(member, IDLE_MS)
       this.#settle(member, result)
     }
     const member: Member = { state: 'starting', thread: startThread(onMessage, () => this.#dismiss(member)) }
@@ -171,10 +175,16 @@ export class Pool {
     member.thread.post(this.#module, [])
   }
 
+  #dismissAfter(member: Member, ms: number): void {
+    clearTimeout(member.deadline)
+    member.deadline = setTimeout(() => this.#dismiss(member), ms)
+    if (typeof member.deadline === 'object') member.deadline.unref()
+  }
+
   #dismiss(member: Member): void {
     if (!this.#members.delete(member)) return
     this.#unavailable ||= member.state === 'starting'
-    clearTimeout(member.idleTimer)
+    clearTimeout(member.deadline)
     member.thread.terminate()
     this.#settle(member, null)
   }
