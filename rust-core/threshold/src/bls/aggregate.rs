@@ -195,3 +195,56 @@ impl Aggregation<'_> {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use rand_core::SeedableRng;
+
+    use super::*;
+    use crate::bls::{Group, Scheme, Suite, random_secret_key};
+    use crate::jobs::{self, block_on};
+
+    const SCHEME: Scheme = Scheme {
+        signatures: Group::G1,
+        suite: Suite::Basic,
+        roots: false,
+    };
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(12))]
+
+        /// Each partial is pushed by itself, so keys may start at any of them.
+        #[test]
+        fn exactly_the_bad_partials_are_rejected(
+            seed: u64,
+            faults in prop::array::uniform6((prop::bool::weighted(0.3), 0..3)),
+        ) {
+            let rng = &mut crate::Rng::seed_from_u64(seed);
+            let secret = random_secret_key(rng);
+            let dealt = SCHEME.split(&secret, 3, 6, rng)?;
+            let mut shares = Shares::new(SCHEME, 3, 6, 6)?;
+            let mut rejected = Vec::new();
+            for ((index, share), (is_bad, key_kind)) in (1..).zip(dealt.chunks(128)).zip(faults) {
+                let (share, true_key) = share.split_at(32);
+                let stranger = random_secret_key(rng);
+                let signature = SCHEME.sign(if is_bad { &stranger } else { share }, b"m")?;
+                let keys = [&[0; 96][..], true_key, &SCHEME.public_key(&stranger)?];
+                shares.push(&[index], &signature, keys[key_kind as usize])?;
+                rejected.extend(is_bad.then_some(index));
+            }
+            let key = SCHEME.public_key(&secret)?;
+            let outcome = block_on(async |jobs| shares.aggregate(jobs, &key, b"m", rng).await);
+            let signature = SCHEME.sign(&secret, b"m")?;
+            let expected = (rejected.len() <= 3).then_some(Aggregate { signature, rejected });
+            prop_assert_eq!(outcome.map_err(|error| error.code), expected.ok_or(Code::NoQuorum));
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn a_sum_of_anything_but_points_is_refused(group in 0u8..4, body in prop::collection::vec(any::<u8>(), 1..300)) {
+            prop_assert!(jobs::run(&[&[jobs::Kind::SumPoints as u8, group], &body[..]].concat()).is_err());
+        }
+    }
+}

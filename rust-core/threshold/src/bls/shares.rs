@@ -21,7 +21,7 @@ pub struct Shares {
     seen: BTreeSet<u32>,
     pub(super) indexes: Vec<u32>,
     points: Vec<u8>,
-    /// The public key that each partial claims, or nothing at all.
+    /// The public key that each partial claims, or zeros. It is empty if none claims one.
     pub(super) keys: Vec<u8>,
 }
 
@@ -75,13 +75,21 @@ impl Shares {
                 "The index {index} appears twice. Give one share for each signer."
             );
         }
-        self.indexes.extend_from_slice(indexes);
-        for (all, more) in [(&mut self.points, points), (&mut self.keys, keys)] {
-            // Growing by steps would copy up to hundreds of megabytes at a go.
-            let total = more.len() / indexes.len().max(1) * self.count;
-            all.reserve_exact(total.saturating_sub(all.len()));
-            all.extend_from_slice(more);
+        // Each is reserved whole, since growing would copy up to hundreds of megabytes at a go.
+        let whole = |part: &[u8]| part.len() / indexes.len().max(1) * self.count;
+        if self.points.is_empty() {
+            self.points.reserve_exact(whole(points));
         }
+        if !self.keys.is_empty() {
+            self.keys.extend_from_slice(keys);
+        } else if keys.iter().any(|&byte| byte != 0) {
+            self.keys.reserve_exact(whole(keys));
+            let earlier = self.indexes.len() * self.scheme.signatures.other().length();
+            self.keys.resize(earlier, 0);
+            self.keys.extend_from_slice(keys);
+        }
+        self.points.extend_from_slice(points);
+        self.indexes.extend_from_slice(indexes);
         Ok(())
     }
 
