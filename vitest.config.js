@@ -29,7 +29,8 @@ export default defineConfig({
           server: { deps: { external: [/ts\/engine\/generated\//] } },
         },
       },
-      { extends: true, test: { name: 'package', include: ['test/package/*.test.js'] } },
+      // These wait on downloads.
+      { extends: true, test: { name: 'package', include: ['test/package/*.test.js'], testTimeout: 300_000 } },
     ],
   },
 })

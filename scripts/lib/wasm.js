@@ -55,7 +55,9 @@ import { fmaWasm, integerPatch } from './wasm.js'
 export default { fma: { bind: fma, wasm: fmaWasm }, integer: { bind: integer, wasm: fmaWasm, patch: integerPatch } }
 `
 
-const INDEX_TYPES = `import type { WasmModule } from '../../instantiate.js'
+// wasm-bindgen's classes declare `Symbol.dispose`, which a user's own `lib` setting may lack.
+const INDEX_TYPES = `/// <reference lib="esnext.disposable" />
+import type { WasmModule } from '../../instantiate.js'
 
 export type * from './bindings.js'
 export type Bindings = typeof import('./bindings.js')
