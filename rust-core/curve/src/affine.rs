@@ -31,6 +31,13 @@ impl<F: Curve> Affine<F> {
         F::unpack(&self.0)
     }
 
+    #[inline(never)]
+    pub(crate) fn with_sign(&self, sign: i32) -> Self {
+        let mut signed = *self;
+        F::copy_signed(&self.0, sign, &mut signed.0);
+        signed
+    }
+
     /// Normalises a point given 1 / z, or zero for the identity.
     #[inline(never)]
     pub(crate) fn scaled(point: &Projective<F>, z_inverse: &F) -> Self {
@@ -52,6 +59,12 @@ impl<F: Curve> Affine<F> {
                 *affine = Self::scaled(&points[i], &inverses[i]);
             }
         }
+    }
+
+    /// Copies a point with no call to `memory.copy`.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, other: &Self) {
+        F::copy_signed(&other.0, 1, &mut self.0);
     }
 
     #[inline(always)]
@@ -123,7 +136,7 @@ impl<F: Curve> Neg for Affine<F> {
     type Output = Self;
     #[inline(never)]
     fn neg(self) -> Self {
-        Self(F::with_sign(&self.0, -1))
+        self.with_sign(-1)
     }
 }
 

@@ -75,7 +75,7 @@ pub fn split(mut words: [u64; 4], parts: usize) -> [u128; 4] {
 
 /// Booth's digit at a position: within 2^(width - 1) of zero, and independent of the others.
 /// A value of n bits has `n / width + 1` of them.
-#[inline(never)]
+#[inline]
 pub fn signed_digit(value: u128, position: usize, width: usize) -> i32 {
     let window = match position * width {
         0 => value << 1,

@@ -29,15 +29,12 @@ impl<F: Curve> Projective<F> {
     #[inline(always)]
     pub(crate) fn double_with<T>(&mut self, tangent: impl FnOnce(&F, &F, &F) -> T) -> T {
         let Self { x, y, z } = self;
-        let [yy, zz] = &F::square_two(y, z);
+        let [yy, zz4] = &F::square_two(y, &z.times(2));
         let [xy, yz] = &F::mul_two([x, y], [y, z]);
-        let w = zz.times_3b();
-        let mut plus = w.times(3);
-        plus.blend(1, yy, 1);
-        let [outer, inner] = &F::square_two(&plus, &w.times(2));
-        y.set(outer);
-        y.blend(1, inner, -3);
-        let [new_x, new_z] = &F::mul_two([xy, &yy.weighted_sum(2, &w, -6)], [yy, &yz.times(8)]);
+        let w = zz4.times_quarter_b().times(3).normalized();
+        let (minus, yy8) = (yy.weighted_sum(1, &w, -3), yy.times(8));
+        let [new_x, new_z] = &F::mul_two([&xy.times(2), &minus], [yz, &yy8]);
+        y.set(&F::sum_of_products([&minus, &(*yy + w), &yy8, &w]));
         x.set(new_x);
         z.set(new_z);
         tangent(yy, &w, yz)
@@ -81,8 +78,8 @@ impl<F: Curve> Module for Projective<F> {
         let [yz, xz] = &F::mul_two([&(*y + *z), &(*v + *w)], [&(*x + *z), &(*u + *w)]);
         // The cross terms, such as x v + y u, have magnitude 3.
         let (xy, yz) = (*xy - *xx - *yy, *yz - *yy - *zz);
-        let bxz = (*xz - *xx - *zz).times_3b();
-        let bzz = zz.times_3b();
+        let bxz = (*xz - *xx - *zz).times_quarter_b().normalized_times_12();
+        let bzz = zz.times_quarter_b().normalized_times_12();
         let (plus, minus, xx3) = (*yy + bzz, *yy - bzz, xx.times(3));
         x.set(&F::sum_of_products([&xy, &minus, &yz, &-bxz]));
         y.set(&F::sum_of_products([&plus, &minus, &xx3, &bxz]));

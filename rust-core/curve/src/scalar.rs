@@ -11,7 +11,7 @@ use crate::ops::{comparable_and_wipeable, fold, operator};
 use crate::scratch::Scratch;
 use crate::{inversion, words};
 
-const ORDER: [u64; 4] =
+pub const ORDER: [u64; 4] =
     words::from_hex("73eda753299d7d483339d80809a1d80553bda402fffe5bfeffffffff00000001");
 const DIGITS: usize = 9;
 const RADIX_BITS: usize = DIGITS * words::MONTGOMERY_WIDTH;

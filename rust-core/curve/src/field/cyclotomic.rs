@@ -45,7 +45,7 @@ impl Fp12 {
     }
 
     /// Starts decompression: leaves the numerator of g1 in its place, and returns the denominator.
-    fn g1_as_fraction(&mut self) -> Fp2 {
+    pub(super) fn g1_as_fraction(&mut self) -> Fp2 {
         let [_, g4, g3, g2, g1, g5] = &mut self.0;
         let [g4_squared, g5_squared] = Fp2::square_two(g4, g5);
         *g1 = g5_squared.times_xi() + g4_squared.weighted_sum(3, g3, -2);
@@ -54,7 +54,7 @@ impl Fp12 {
         Fp2::conditional_select(&g2.times(4).normalized(), g3, is_special)
     }
 
-    fn finish_decompression(&mut self, denominator_inverse: &Fp2) {
+    pub(super) fn finish_decompression(&mut self, denominator_inverse: &Fp2) {
         let [g0, g4, g3, g2, g1, g5] = &mut self.0;
         g1.mul_assign(denominator_inverse);
         let products = Fp2::sum_of_products([g2, g5, &g3.times(-3), g4]);

@@ -170,11 +170,11 @@ fn sum_of_products<const TERMS: usize>(
     for row in rolled::<LIMBS>() {
         columns[LIMBS] = load(&starts[LIMBS + row]);
         let x = multipliers(row);
-        for j in 0..LIMBS {
-            for (&x, factor) in x.iter().zip(factors) {
+        unrolled!(j in [0 1 2 3 4 5 6 7] {
+            for (&x, factor) in x.iter().zip(&factors) {
                 splitter.accumulate(&mut columns, j, x, load(&factor[j]));
             }
-        }
+        });
         out[row].write(columns[0]);
         columns = from_fn(|j| columns[LIMBS.min(j + 1)]);
     }
@@ -209,18 +209,15 @@ pub fn square(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs) {
         || {
             let splitter = Splitter::new();
             let mut column = load(&STARTS[0]);
-            macro_rules! columns {
-                ($($k:literal)+) => {$(
-                    let mut sums = [column, load(&STARTS[$k + 1])];
-                    for i in usize::saturating_sub($k, LIMBS - 1)..$k / 2 + 1 {
-                        let factor = if 2 * i == $k { a[i] } else { add(a[i], a[i]) };
-                        splitter.accumulate(&mut sums, 0, factor, load(&a[$k - i]));
-                    }
-                    out[$k].write(sums[0]);
-                    column = sums[1];
-                )+};
-            }
-            columns!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14);
+            unrolled!(k in [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14] {
+                let mut sums = [column, load(&STARTS[k + 1])];
+                for i in k.saturating_sub(LIMBS - 1)..k / 2 + 1 {
+                    let factor = if 2 * i == k { a[i] } else { add(a[i], a[i]) };
+                    splitter.accumulate(&mut sums, 0, factor, load(&a[k - i]));
+                }
+                out[k].write(sums[0]);
+                column = sums[1];
+            });
             out[COLUMNS - 1].write(column);
         },
     )
@@ -239,10 +236,34 @@ pub fn complex_product(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs, b: &Li
     )
 }
 
-/// The low 49 bits of a column, as an f64 plus 2^52.
-#[inline(always)]
-fn low_bits(column: v128) -> v128 {
-    v128_or(v128_and(column, load(&MASK)), load(&EXPONENT_52))
+/// Turns the low 49 bits of columns into f64s.
+#[derive(Clone, Copy)]
+struct Extractor {
+    mask: v128,
+    exponent: v128,
+    offset: v128,
+}
+
+impl Extractor {
+    #[inline(always)]
+    fn new() -> Self {
+        Self {
+            mask: load(&MASK),
+            exponent: load(&EXPONENT_52),
+            offset: load(&DIGIT_OFFSET),
+        }
+    }
+
+    #[inline(always)]
+    fn plus_two_pow_52(self, column: v128) -> v128 {
+        v128_or(v128_and(column, self.mask), self.exponent)
+    }
+
+    /// The centred digit of a column that holds `CARRY_OFFSET`.
+    #[inline(always)]
+    fn digit(self, column: v128) -> v128 {
+        f64x2_sub(self.plus_two_pow_52(column), self.offset)
+    }
 }
 
 /// Montgomery reduction. The seven low digits fold in through `FOLD_ROWS`, independently of each
@@ -281,16 +302,16 @@ pub fn reduce(wide: &Columns) -> Limbs {
             let mut multipliers = [MaybeUninit::uninit(); LIMBS];
             let mut lowest = [start(0), start(1)];
             let mut carry = load(&FIRST_CARRY);
-            let offset = load(&OFFSET);
-            for row in rolled::<{ LIMBS - 1 }>() {
+            let (offset, extractor) = (load(&OFFSET), Extractor::new());
+            for row in 0..LIMBS - 1 {
                 let column = i64x2_add(i64x2_add(wide[row], offset), carry);
                 carry = u64x2_shr(column, WIDTH as u32);
-                let digit = f64x2_sub(low_bits(column), load(&DIGIT_OFFSET));
+                let digit = extractor.digit(column);
                 multipliers[row].write(digit);
                 splitter.accumulate(&mut lowest, 0, digit, load(&ROWS[row][0]));
             }
             lowest[0] = i64x2_add(lowest[0], carry);
-            let residue = f64x2_sub(low_bits(lowest[0]), load(&EXPONENT_52));
+            let residue = f64x2_sub(extractor.plus_two_pow_52(lowest[0]), extractor.exponent);
             let inverse = load(&NEG_INVERSE);
             let rounded = f64x2_relaxed_madd(residue, inverse, splitter.high);
             let quotient = f64x2_relaxed_madd(residue, inverse, f64x2_sub(splitter.high, rounded));
@@ -299,19 +320,22 @@ pub fn reduce(wide: &Columns) -> Limbs {
 
             let mut columns: [v128; LIMBS + 1] =
                 from_fn(|j| if j < 2 { lowest[j] } else { start(j) });
+            // Through a pointer, each load needs no address arithmetic of its own.
+            let rows = load(&&ROWS);
             for row in rolled::<LIMBS>() {
                 // SAFETY: every row's multiplier was written above.
                 let multiplier = unsafe { multipliers[row].assume_init() };
-                for (j, limb) in ROWS[row].iter().enumerate().skip(1) {
-                    splitter.accumulate(&mut columns, j, multiplier, load(limb));
-                }
+                unrolled!(j in [1 2 3 4 5 6 7] {
+                    splitter.accumulate(&mut columns, j, multiplier, load(&rows[row][j]));
+                });
             }
 
+            let extractor = Extractor::new();
             let mut limbs = [quotient; LIMBS];
             let mut column = columns[0];
             for j in 0..LIMBS - 1 {
                 column = i64x2_add(columns[j + 1], u64x2_shr(column, WIDTH as u32));
-                limbs[j] = f64x2_sub(low_bits(column), load(&DIGIT_OFFSET));
+                limbs[j] = extractor.digit(column);
             }
             let top = i64x2_add(columns[LIMBS], u64x2_shr(column, WIDTH as u32));
             limbs[LIMBS - 1] = f64x2_sub(top, load(&LOW));

@@ -92,8 +92,8 @@ impl Coordinate for Fp {
     }
 
     #[inline(always)]
-    fn times_3b(&self) -> Self {
-        Self(self.0.times_twelve())
+    fn times_quarter_b(&self) -> Self {
+        *self
     }
 
     #[inline(never)]
@@ -157,9 +157,9 @@ impl Coordinate for Fp {
         point.lanes()
     }
 
-    #[inline(never)]
-    fn with_sign(point: &Pair, sign: i32) -> Pair {
-        point.scaled([1, sign])
+    #[inline(always)]
+    fn copy_signed(point: &Pair, sign: i32, out: &mut Pair) {
+        out.set_scaled(point, [1, sign]);
     }
 
     #[inline(never)]

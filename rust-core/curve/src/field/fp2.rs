@@ -135,8 +135,8 @@ impl Coordinate for Fp2 {
     }
 
     #[inline(always)]
-    fn times_3b(&self) -> Self {
-        Self(self.times_xi().0.times_twelve())
+    fn times_quarter_b(&self) -> Self {
+        self.times_xi()
     }
 
     /// Two exponentiations in Fp, with a lane for each fraction: a root of the norm,
@@ -226,9 +226,10 @@ impl Coordinate for Fp2 {
         *point
     }
 
-    #[inline(never)]
-    fn with_sign([x, y]: &[Self; 2], sign: i32) -> [Self; 2] {
-        [*x, y.times(sign)]
+    #[inline(always)]
+    fn copy_signed([x, y]: &[Self; 2], sign: i32, out: &mut [Self; 2]) {
+        out[0].set(x);
+        out[1].0.set_scaled(&y.0, [sign; 2]);
     }
 
     #[inline(never)]
@@ -238,7 +239,7 @@ impl Coordinate for Fp2 {
 
     #[inline(never)]
     fn gather([[x, y], _]: [&[Self; 2]; 2]) -> [Self; 2] {
-        [x.times(1), y.times(1)]
+        [*x, *y]
     }
 
     #[inline(always)]

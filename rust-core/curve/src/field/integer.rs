@@ -76,7 +76,7 @@ pub fn nonzero_bits(union: v128) -> [u64; 2] {
 
 /// Adds one limb, repeated in both halves of `x`, times `y` to the columns.
 #[inline(always)]
-fn accumulate(columns: &mut [v128], x: v128, y: &Limbs) {
+fn accumulate(columns: &mut [v128], x: v128, y: &[v128]) {
     for (j, limbs) in y.iter().enumerate() {
         let limbs = load(limbs);
         columns[2 * j] = i64x2_add(columns[2 * j], i64x2_extmul_low_i32x4(x, limbs));
@@ -104,9 +104,23 @@ pub fn product(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs, b: &Limbs) {
     }
 }
 
-#[inline(always)]
+/// Takes the cross terms between different vectors once, with one factor doubled.
+#[inline(never)]
 pub fn square(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs) {
-    product(out, a, a)
+    let limbs: &[u64; LIMBS] = bytemuck::must_cast_ref(a);
+    let mut columns = [both(0); COLUMNS];
+    unrolled!(row in [0 1 2 3 4 5 6 7 8 9 10 11 12 13] {
+        let (x, own) = (both(load(&limbs[row])), row / 2);
+        accumulate(&mut columns[row + 2 * own..], x, &a[own..own + 1]);
+        accumulate(&mut columns[row + 2 * own + 2..], add(x, x), &a[own + 1..]);
+        // Later rows start beyond these columns.
+        if row % 2 == 1 {
+            for k in 4 * own..4 * own + 4 {
+                // SAFETY: a reference is valid for writes. Volatile pins the order, as in `load`.
+                unsafe { out[k].as_mut_ptr().write_volatile(columns[k]) };
+            }
+        }
+    });
 }
 
 /// The product in Fp2: (a0, a0) (b0, b1) + (a1, a1) (-b1, b0).
@@ -122,28 +136,48 @@ pub fn complex_product(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs, b: &Li
     }
 }
 
-/// The centred digits of two columns that hold `CARRY_OFFSET`.
-#[inline(always)]
-fn digits(first: v128, second: v128) -> v128 {
-    let low_words = i32x4_shuffle::<0, 2, 4, 6>(first, second);
-    i32x4_sub(v128_and(low_words, load(&MASK)), load(&HALF))
+/// Turns columns into centred digits.
+#[derive(Clone, Copy)]
+struct Carrier {
+    offset: v128,
+    mask: v128,
+    half: v128,
 }
 
-/// Adds the incoming carry to a column, and leaves the outgoing one in its place.
-#[inline(always)]
-fn carried(column: v128, carry: &mut v128) -> v128 {
-    let column = i64x2_add(i64x2_add(column, load(&OFFSET)), *carry);
-    *carry = u64x2_shr(column, WIDTH as u32);
-    column
+impl Carrier {
+    #[inline(always)]
+    fn new() -> Self {
+        Self {
+            offset: load(&OFFSET),
+            mask: load(&MASK),
+            half: load(&HALF),
+        }
+    }
+
+    /// Adds the incoming carry to a column, and leaves the outgoing one in its place.
+    #[inline(always)]
+    fn carried(self, column: v128, carry: &mut v128) -> v128 {
+        let column = i64x2_add(i64x2_add(column, self.offset), *carry);
+        *carry = u64x2_shr(column, WIDTH as u32);
+        column
+    }
+
+    /// The digits of two carried columns.
+    #[inline(always)]
+    fn digits(self, first: v128, second: v128) -> v128 {
+        let low_words = i32x4_shuffle::<0, 2, 4, 6>(first, second);
+        i32x4_sub(v128_and(low_words, self.mask), self.half)
+    }
 }
 
 /// Carries columns into limbs. The value must be small enough that the top one fits.
 #[inline(always)]
 fn carry_out(columns: &[v128], mut carry: v128) -> Limbs {
+    let carrier = Carrier::new();
     let mut limbs = [carry; VECTORS];
     for j in 0..VECTORS {
-        let first = carried(columns[2 * j], &mut carry);
-        limbs[j] = digits(first, carried(columns[2 * j + 1], &mut carry));
+        let first = carrier.carried(columns[2 * j], &mut carry);
+        limbs[j] = carrier.digits(first, carrier.carried(columns[2 * j + 1], &mut carry));
     }
     limbs
 }
@@ -166,9 +200,11 @@ pub fn reduce(wide: &Columns) -> Limbs {
 
     let mut columns: [v128; LIMBS + 1] = from_fn(|j| wide[LIMBS - 1 + j]);
     let mut carry = load(&FIRST_CARRY);
+    let folds = load(&&FOLDS);
     for row in rolled::<{ LIMBS - 1 }>() {
-        let column = carried(wide[row], &mut carry);
-        accumulate(&mut columns, digits(column, column), &FOLDS[row]);
+        let carrier = Carrier::new();
+        let column = carrier.carried(wide[row], &mut carry);
+        accumulate(&mut columns, carrier.digits(column, column), &folds[row]);
     }
     // The bias of a carry lies above the low 32 bits.
     let lowest = i64x2_add(columns[0], carry);
@@ -178,7 +214,7 @@ pub fn reduce(wide: &Columns) -> Limbs {
     );
     let quotient = i32x4_shr(i32x4_shl(quotient, SPARE_BITS), SPARE_BITS);
     accumulate(&mut columns, quotient, &MODULUS_LIMBS);
-    carried(columns[0], &mut carry);
+    Carrier::new().carried(columns[0], &mut carry);
     carry_out(&columns[1..], carry)
 }
 

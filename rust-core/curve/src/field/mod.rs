@@ -20,6 +20,8 @@ mod pair;
 mod simd;
 #[cfg(not(target_arch = "wasm32"))]
 mod simd_native;
+#[cfg(test)]
+mod tests;
 mod wide;
 
 use core::ops::{Add, Neg, Sub};
@@ -64,6 +66,7 @@ pub trait Element:
     fn square(&self) -> Self;
     /// The same residue at magnitude 1, with a value within 0.6 p.
     fn normalized(&self) -> Self;
+    fn normalized_times_12(&self) -> Self;
     /// Maps zero to zero.
     fn invert(&self) -> Self;
     fn is_zero(&self) -> Choice;
@@ -94,8 +97,8 @@ pub trait Coordinate: Element {
     fn square_two(first: &Self, second: &Self) -> [Self; 2];
     /// a b + c d, with one reduction.
     fn sum_of_products(factors: [&Self; 4]) -> Self;
-    /// Multiplies by three times the curve's constant b, giving magnitude 1.
-    fn times_3b(&self) -> Self;
+    /// Multiplies by a quarter of the curve's constant b, which at most doubles the magnitude.
+    fn times_quarter_b(&self) -> Self;
 
     /// For two fractions [u, v] with v nonzero: whether u / v is a square, and a root of it
     /// if so, or else a root of Z u / v, where Z is the non-square of RFC 9380's map.
@@ -114,7 +117,7 @@ pub trait Coordinate: Element {
     fn pack(x: &Self, y: &Self) -> Self::Packed;
     fn unpack(point: &Self::Packed) -> [Self; 2];
     /// Copies a point, with y multiplied by `sign`, which is 1 or -1.
-    fn with_sign(point: &Self::Packed, sign: i32) -> Self::Packed;
+    fn copy_signed(point: &Self::Packed, sign: i32, out: &mut Self::Packed);
     /// Whether every limb of y is zero.
     fn is_blank_vartime(point: &Self::Packed) -> bool;
     /// The x and the y of the first `LANES` points.
@@ -209,6 +212,10 @@ macro_rules! lanewise_methods {
         #[inline(always)]
         fn normalized(&self) -> Self {
             Self(self.0.normalized())
+        }
+        #[inline(always)]
+        fn normalized_times_12(&self) -> Self {
+            Self(self.0.normalized_times_12())
         }
     };
 }

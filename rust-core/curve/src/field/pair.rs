@@ -157,19 +157,20 @@ impl Pair {
     /// Multiplies each lane by its own small integer.
     #[inline(never)]
     pub fn scaled(&self, factors: [i32; 2]) -> Self {
+        self.scaled_inline(factors)
+    }
+
+    #[inline(always)]
+    fn scaled_inline(&self, factors: [i32; 2]) -> Self {
         let largest = factors[0].unsigned_abs().max(factors[1].unsigned_abs());
         self.zip(self, self.magnitude.get() * largest, |x, _| {
             backend::scale(x, factors)
         })
     }
 
-    /// Twelve times the value, at magnitude 1.
     #[inline(never)]
-    pub fn times_twelve(&self) -> Self {
-        let mut scaled = self.normalized().times(12);
-        // Its limbs have magnitude 12, but its value is within 8 p, which the backends can take.
-        scaled.magnitude = Bound::new(MAX_TO_NORMALIZE);
-        scaled.normalized()
+    pub fn set_scaled(&mut self, source: &Self, factors: [i32; 2]) {
+        *self = source.scaled_inline(factors);
     }
 
     /// For each lane, a word that is zero only if all its limbs are.
@@ -267,6 +268,14 @@ impl Element for Pair {
     #[inline(never)]
     fn normalized(&self) -> Self {
         self.carried()
+    }
+
+    #[inline(never)]
+    fn normalized_times_12(&self) -> Self {
+        let mut scaled = self.normalized().times(12);
+        // Its limbs have magnitude 12, but its value is within 8 p, which the backends can take.
+        scaled.magnitude = Bound::new(MAX_TO_NORMALIZE);
+        scaled.normalized()
     }
 
     #[inline(never)]

@@ -23,6 +23,15 @@ pub fn rolled<const COUNT: usize>() -> core::ops::Range<usize> {
     0..end
 }
 
+/// Repeats a block for each listed index, whatever the optimisation level.
+macro_rules! unrolled {
+    ($index:ident in [$($value:literal)+] $body:block) => {$({
+        let $index: usize = $value;
+        $body
+    })+};
+}
+pub(super) use unrolled;
+
 pub const fn both(value: u64) -> v128 {
     u64x2(value, value)
 }

@@ -40,19 +40,37 @@ macro_rules! lanewise {
     )+};
 }
 
+/// Lane by lane, LLVM leaves these in scalar registers, which triples the time of every test.
+macro_rules! lanewise_or_sse2 {
+    ($($name:ident($a:ident, $b:ident): $lanes:ty = $lane:expr, $sse2:ident;)+) => {$(
+        #[cfg(not(target_arch = "x86_64"))]
+        lanewise! { $name($a, $b;): $lanes = $lane; }
+
+        #[cfg(target_arch = "x86_64")]
+        #[inline(always)]
+        pub fn $name($a: v128, $b: v128) -> v128 {
+            // SAFETY: every x86-64 processor has SSE2.
+            cast(unsafe { core::arch::x86_64::$sse2(cast($a), cast($b)) })
+        }
+    )+};
+}
+
+lanewise_or_sse2! {
+    v128_and(a, b): [u64; 2] = a & b, _mm_and_si128;
+    v128_or(a, b): [u64; 2] = a | b, _mm_or_si128;
+    v128_xor(a, b): [u64; 2] = a ^ b, _mm_xor_si128;
+    i64x2_add(a, b): [u64; 2] = a.wrapping_add(b), _mm_add_epi64;
+    i64x2_sub(a, b): [u64; 2] = a.wrapping_sub(b), _mm_sub_epi64;
+    f64x2_add(a, b): [f64; 2] = a + b, _mm_add_pd;
+    f64x2_sub(a, b): [f64; 2] = a - b, _mm_sub_pd;
+    f64x2_mul(a, b): [f64; 2] = a * b, _mm_mul_pd;
+    i32x4_add(a, b): [i32; 4] = a.wrapping_add(b), _mm_add_epi32;
+    i32x4_sub(a, b): [i32; 4] = a.wrapping_sub(b), _mm_sub_epi32;
+}
+
 lanewise! {
-    v128_and(a, b;): [u64; 2] = a & b;
-    v128_or(a, b;): [u64; 2] = a | b;
-    v128_xor(a, b;): [u64; 2] = a ^ b;
-    i64x2_add(a, b;): [u64; 2] = a.wrapping_add(b);
-    i64x2_sub(a, b;): [u64; 2] = a.wrapping_sub(b);
     u64x2_shr(a; bits): [u64; 2] = a >> bits;
-    f64x2_add(a, b;): [f64; 2] = a + b;
-    f64x2_sub(a, b;): [f64; 2] = a - b;
-    f64x2_mul(a, b;): [f64; 2] = a * b;
     f64x2_relaxed_madd(a, b, c;): [f64; 2] = a.mul_add(b, c);
-    i32x4_add(a, b;): [i32; 4] = a.wrapping_add(b);
-    i32x4_sub(a, b;): [i32; 4] = a.wrapping_sub(b);
     i32x4_mul(a, b;): [i32; 4] = a.wrapping_mul(b);
     i32x4_shl(a; bits): [i32; 4] = a << bits;
     i32x4_shr(a; bits): [i32; 4] = a >> bits;

@@ -6,7 +6,7 @@
 use group::CurveAffine;
 
 use super::batch_add::BatchAdder;
-use super::{Part, significant, split_vartime};
+use super::{bits, significant, split_vartime};
 use crate::Scalar;
 use crate::affine::Affine;
 use crate::curves::Curve;
@@ -21,43 +21,106 @@ const MAX_WIDTH: usize = 16;
 
 #[inline(never)]
 pub fn sum_vartime<F: Curve>(points: &[Affine<F>], scalars: &[Scalar]) -> Projective<F> {
-    let parts: Vec<[Part; 4]> = scalars.iter().map(split_vartime::<Projective<F>>).collect();
-    let mut parts_by_bits = [0u64; 129];
-    for part in parts.iter().flatten() {
-        parts_by_bits[part.bits()] += 1;
+    let mut parts = vec![0; scalars.len() * F::PARTS];
+    for (scalar, parts) in scalars.iter().zip(parts.chunks_mut(F::PARTS)) {
+        split_vartime(scalar, parts);
     }
-    let mut buckets = Buckets::new(&parts_by_bits);
-    for (points, parts) in points.chunks(CHUNK).zip(parts.chunks(CHUNK)) {
+    let mut buckets = Buckets::new(Layout::cheapest(&parts));
+    for (points, parts) in points.chunks(CHUNK).zip(parts.chunks(CHUNK * F::PARTS)) {
         let (terms, sizes) = expand(points, parts);
         buckets.fill(&terms, &sizes);
     }
     buckets.total()
 }
 
-/// Gives each nonzero part its own point, with the part's sign.
+/// Gives each significant part its own point, with the part's sign.
 #[inline(never)]
-fn expand<F: Curve>(points: &[Affine<F>], parts: &[[Part; 4]]) -> (Vec<Affine<F>>, Vec<u128>) {
-    let count = parts.iter().map(|parts| significant(parts).len()).sum();
+fn expand<F: Curve>(points: &[Affine<F>], parts: &[i128]) -> (Vec<Affine<F>>, Vec<u128>) {
+    let count = parts
+        .chunks(F::PARTS)
+        .map(|parts| significant(parts).len())
+        .sum();
     let (mut terms, mut sizes) = (Vec::with_capacity(count), Vec::with_capacity(count));
-    for (point, parts) in points
-        .iter()
-        .zip(parts)
-        .filter(|(p, _)| !p.is_identity_vartime())
-    {
+    for (point, parts) in points.iter().zip(parts.chunks(F::PARTS)) {
+        if point.is_identity_vartime() {
+            continue;
+        }
         let [x, y] = point.coordinates();
         let mut image = Projective { x, y, z: F::ONE };
         for (index, part) in significant(parts).iter().enumerate() {
             if index > 0 {
                 image = image.endomorphism();
             }
-            terms.push(Affine(F::with_sign(
-                &F::pack(&image.x, &image.y),
-                part.sign(),
-            )));
-            sizes.push(part.size);
+            terms.push(Affine::new(&image.x, &image.y).with_sign(if *part < 0 { -1 } else { 1 }));
+            sizes.push(part.unsigned_abs());
         }
     }
     (terms, sizes)
+}
+
+/// How parts are cut into digits.
+#[derive(Clone, Copy)]
+struct Layout {
+    width: usize,
+    windows: usize,
+}
+
+impl Layout {
+    /// The layout that takes the fewest additions.
+    #[inline(never)]
+    fn cheapest(parts: &[i128]) -> Self {
+        let mut counts = [0u64; 128];
+        for &part in parts {
+            counts[bits(part)] += 1;
+        }
+        let longest = counts.iter().rposition(|&count| count > 0).unwrap_or(0);
+        let layout = |width| Self {
+            width,
+            windows: longest / width + 1,
+        };
+        let additions = |&Self { width, windows }: &Self| {
+            let digits = (1..longest + 1).map(|bits| (bits / width + 1) as u64 * counts[bits]);
+            // A bucket's first point is free, and the total costs two additions a bucket.
+            digits.sum::<u64>() + ((windows as u64) << width) * 5 / 8
+        };
+        (2..MAX_WIDTH + 1)
+            .map(layout)
+            .min_by_key(additions)
+            .unwrap_or(layout(MAX_WIDTH))
+    }
+}
+
+/// One window's digits, and the terms in order of their digit's size.
+#[derive(Default)]
+struct SortedDigits {
+    digits: Vec<i32>,
+    order: Vec<u32>,
+    /// Where each size, from zero, starts in `order`, and where the last ends.
+    starts: Vec<usize>,
+}
+
+impl SortedDigits {
+    /// A counting sort.
+    #[inline(never)]
+    fn sort(&mut self, sizes: &[u128], window: usize, width: usize) {
+        self.digits.clear();
+        self.digits
+            .extend(sizes.iter().map(|&size| signed_digit(size, window, width)));
+        self.order.resize(sizes.len(), 0);
+        self.starts.clear();
+        self.starts.resize((1 << (width - 1)) + 2, 0);
+        for digit in &self.digits {
+            self.starts[digit.unsigned_abs() as usize] += 1;
+        }
+        for size in 1..self.starts.len() {
+            self.starts[size] += self.starts[size - 1];
+        }
+        for (term, digit) in (0..).zip(&self.digits) {
+            let slot = &mut self.starts[digit.unsigned_abs() as usize];
+            *slot -= 1;
+            self.order[*slot] = term;
+        }
+    }
 }
 
 /// Staged points that belong to one bucket.
@@ -73,32 +136,19 @@ struct Buckets<F: Curve> {
     /// For each window, the sums of the points with digit 1, 2 and so on up to 2^(width - 1).
     sums: Vec<Affine<F>>,
     stage: Vec<Affine<F>>,
+    staged: usize,
     runs: Vec<Run>,
     adder: BatchAdder<F>,
 }
 
 impl<F: Curve> Buckets<F> {
-    /// Picks the width with the fewest additions, given how many parts have each length.
-    fn new(parts_by_bits: &[u64]) -> Self {
-        let longest = parts_by_bits
-            .iter()
-            .rposition(|&count| count > 0)
-            .unwrap_or(0);
-        let additions = |width: &usize| {
-            let lengths = parts_by_bits.iter().enumerate().skip(1);
-            let digits: u64 = lengths
-                .map(|(bits, count)| (bits / width + 1) as u64 * count)
-                .sum();
-            // A bucket's first point is free, and the total costs two additions a bucket.
-            digits + (((longest / width + 1) as u64) << width) * 5 / 8
-        };
-        let width = (2..=MAX_WIDTH).min_by_key(additions).unwrap_or(MAX_WIDTH);
-        let windows = longest / width + 1;
+    fn new(Layout { width, windows }: Layout) -> Self {
         Self {
             width,
             windows,
             sums: vec![Affine::identity(); windows << (width - 1)],
             stage: Vec::new(),
+            staged: 0,
             runs: Vec::new(),
             adder: BatchAdder::new(),
         }
@@ -110,29 +160,15 @@ impl<F: Curve> Buckets<F> {
 
     #[inline(never)]
     fn fill(&mut self, terms: &[Affine<F>], sizes: &[u128]) {
-        let mut digits = vec![0; terms.len()];
-        let mut order = vec![0u32; terms.len()];
-        let mut starts = vec![0; self.per_window() + 2];
-        self.stage.reserve((terms.len() * self.windows).min(STAGE));
+        let mut sorted = SortedDigits::default();
+        let room = (2 * terms.len() * self.windows).min(STAGE);
+        self.stage = vec![Affine::identity(); room];
         for window in 0..self.windows {
-            // A counting sort by the digit's size.
-            starts.fill(0);
-            for (digit, &size) in digits.iter_mut().zip(sizes) {
-                *digit = signed_digit(size, window, self.width);
-                starts[digit.unsigned_abs() as usize] += 1;
-            }
-            for size in 1..starts.len() {
-                starts[size] += starts[size - 1];
-            }
-            for (term, digit) in (0..).zip(&digits) {
-                let slot = &mut starts[digit.unsigned_abs() as usize];
-                *slot -= 1;
-                order[*slot] = term;
-            }
-            for size in 1..=self.per_window() {
-                let bucket = window * self.per_window() + size - 1;
-                for members in order[starts[size]..starts[size + 1]].chunks(STAGE - 1) {
-                    self.stage_run(bucket, members, terms, &digits);
+            sorted.sort(sizes, window, self.width);
+            for (index, range) in sorted.starts[1..].windows(2).enumerate() {
+                let bucket = window * self.per_window() + index;
+                for members in sorted.order[range[0]..range[1]].chunks(STAGE - 1) {
+                    self.stage_run(bucket, members, terms, &sorted.digits);
                 }
             }
         }
@@ -141,23 +177,26 @@ impl<F: Curve> Buckets<F> {
 
     fn stage_run(&mut self, bucket: usize, members: &[u32], terms: &[Affine<F>], digits: &[i32]) {
         // This also parts two runs of one bucket, since the first of them has STAGE - 1 members.
-        if self.stage.len() + members.len() >= STAGE {
+        if self.staged + members.len() >= STAGE {
             self.sum_stage();
         }
-        let start = self.stage.len();
+        let start = self.staged;
         if !self.sums[bucket].is_identity_vartime() {
-            self.stage.push(self.sums[bucket]);
+            self.stage[start].set(&self.sums[bucket]);
+            self.staged += 1;
         }
-        self.stage.extend(members.iter().map(|&term| {
-            Affine(F::with_sign(
+        for (&term, place) in members.iter().zip(&mut self.stage[self.staged..]) {
+            F::copy_signed(
                 &terms[term as usize].0,
                 digits[term as usize].signum(),
-            ))
-        }));
+                &mut place.0,
+            );
+        }
+        self.staged += members.len();
         self.runs.push(Run {
             bucket,
             start,
-            end: self.stage.len(),
+            end: self.staged,
         });
     }
 
@@ -169,7 +208,7 @@ impl<F: Curve> Buckets<F> {
             self.runs.retain(|run| {
                 let is_summed = run.start + stride >= run.end;
                 if is_summed {
-                    self.sums[run.bucket] = self.stage[run.start];
+                    self.sums[run.bucket].set(&self.stage[run.start]);
                 } else {
                     for target in (run.start..run.end - stride).step_by(2 * stride) {
                         self.adder
@@ -181,7 +220,7 @@ impl<F: Curve> Buckets<F> {
             self.adder.flush_vartime(&mut self.stage);
             stride *= 2;
         }
-        self.stage.clear();
+        self.staged = 0;
     }
 
     /// The sum of every bucket times its digit and its window's weight.

@@ -9,13 +9,15 @@ use group::CurveAffine;
 use crate::Scalar;
 use crate::affine::Affine;
 use crate::curves::Curve;
-use crate::multiply::{self, Module, PARAMETER};
+use crate::multiply::{self, PARAMETER};
 use crate::projective::Projective;
+use crate::scalar::ORDER;
+use crate::words;
 
 pub use straus::straus_vartime;
 
 /// From this many points on, buckets repay their inversions.
-const BUCKETS_FROM: usize = 10;
+const BUCKETS_FROM: usize = 7;
 
 #[inline(never)]
 pub fn msm_vartime<F: Curve>(points: &[Affine<F>], scalars: &[Scalar]) -> Projective<F> {
@@ -33,62 +35,48 @@ pub fn msm_vartime<F: Curve>(points: &[Affine<F>], scalars: &[Scalar]) -> Projec
     )
 }
 
-/// A signed part of a scalar.
-#[derive(Clone, Copy, Default)]
-struct Part {
-    size: u128,
-    is_negative: bool,
+/// The length of a part, without its sign.
+fn bits(part: i128) -> usize {
+    (u128::BITS - part.unsigned_abs().leading_zeros()) as usize
 }
 
-impl Part {
-    fn bits(self) -> usize {
-        (u128::BITS - self.size.leading_zeros()) as usize
-    }
-
-    fn sign(self) -> i32 {
-        if self.is_negative { -1 } else { 1 }
-    }
-}
-
-/// Splits a scalar for the endomorphism, into parts as short and as few as can be.
-/// Those beyond the last that is needed are zero.
+/// Splits a scalar for the endomorphism, into signed parts as short and as few as can be.
 #[inline(never)]
-fn split_vartime<G: Module>(scalar: &Scalar) -> [Part; 4] {
-    let (plain, negated) = (scalar.to_words(), (-*scalar).to_words());
-    let is_negative = negated.iter().rev().lt(plain.iter().rev());
-    let words = if is_negative { negated } else { plain };
+fn split_vartime(scalar: &Scalar, parts: &mut [i128]) {
+    let plain = scalar.to_words();
+    let (negated, _) = words::subtract(&ORDER, &plain);
+    let is_negative = words::subtract(&negated, &plain).1 != 0;
+    let (sign, words) = if is_negative {
+        (-1, negated)
+    } else {
+        (1, plain)
+    };
 
-    let mut parts = [Part::default(); 4];
-    if words[G::PART_BITS / 64..].iter().all(|&word| word == 0) {
-        parts[0] = Part {
-            size: u128::from(words[1]) << 64 | u128::from(words[0]),
-            is_negative,
-        };
-        return parts;
+    parts.fill(0);
+    let low = u128::from(words[1]) << 64 | u128::from(words[0]);
+    let (base, widest) = match parts.len() {
+        4 => (u128::from(PARAMETER), u128::from(u64::MAX)),
+        _ => (u128::from(PARAMETER).pow(2), i128::MAX as u128),
+    };
+    if words[2..] == [0, 0] && low <= widest {
+        parts[0] = sign * low as i128;
+        return;
     }
-    let base = u128::from(PARAMETER).pow(4 / G::PARTS as u32);
+
+    let (digits, last) = (multiply::split(words, parts.len()), parts.len() - 1);
     let mut borrows = false;
-    for (i, digit) in multiply::split(words, G::PARTS)
-        .into_iter()
-        .enumerate()
-        .take(G::PARTS)
-    {
-        let digit = digit + u128::from(borrows);
-        borrows = digit > base / 2 && i + 1 < G::PARTS;
-        let size = if borrows { base - digit } else { digit };
-        parts[i] = Part {
-            size,
-            is_negative: is_negative != borrows,
-        };
+    for (i, part) in parts.iter_mut().enumerate() {
+        let digit = digits[i] + u128::from(borrows);
+        borrows = digit > base / 2 && i < last;
+        *part = sign * digit.wrapping_sub(if borrows { base } else { 0 }) as i128;
     }
-    parts
 }
 
 /// The parts up to the last that is not zero.
 #[inline(never)]
-fn significant(parts: &[Part; 4]) -> &[Part] {
+fn significant(parts: &[i128]) -> &[i128] {
     &parts[..parts
         .iter()
-        .rposition(|part| part.size != 0)
+        .rposition(|&part| part != 0)
         .map_or(0, |last| last + 1)]
 }

@@ -1,6 +1,6 @@
 //! Straus's method: each element has a table of its odd multiples, and all share the doublings.
 
-use super::{Part, significant, split_vartime};
+use super::{bits, significant, split_vartime};
 use crate::Scalar;
 use crate::multiply::{Module, progression};
 
@@ -32,15 +32,16 @@ fn sum_chunk<G: Module>(elements: &[G], scalars: &[Scalar]) -> G {
     let mut multiples: Vec<G> = Vec::new();
     let mut schedule: Vec<Vec<Step>> = Vec::new();
     for (element, scalar) in elements.iter().zip(scalars) {
-        let parts = split_vartime::<G>(scalar);
-        let width = match parts.iter().map(|part| part.bits()).sum() {
+        let parts = &mut [0; 4][..G::PARTS];
+        split_vartime(scalar, parts);
+        let width = match parts.iter().map(|&part| bits(part)).sum() {
             0..=16 => 2,
             17..=40 => 3,
             41..=128 => 4,
             _ => 5,
         };
         let count = 1 << (width - 2);
-        for (index, &part) in significant(&parts).iter().enumerate() {
+        for (index, &part) in significant(parts).iter().enumerate() {
             let start = multiples.len();
             multiples.resize(start + count, *element);
             if index > 0 {
@@ -79,8 +80,8 @@ fn sum_chunk<G: Module>(elements: &[G], scalars: &[Scalar]) -> G {
 
 /// Enters a part's non-adjacent form in the schedule. Its table begins at `start`.
 #[inline(never)]
-fn plan(schedule: &mut Vec<Vec<Step>>, part: Part, width: usize, start: usize) {
-    let (mut rest, mut position) = (part.size, 0);
+fn plan(schedule: &mut Vec<Vec<Step>>, part: i128, width: usize, start: usize) {
+    let (mut rest, mut position) = (part.unsigned_abs(), 0);
     while rest != 0 {
         position += rest.trailing_zeros() as usize;
         rest >>= rest.trailing_zeros();
@@ -94,7 +95,7 @@ fn plan(schedule: &mut Vec<Vec<Step>>, part: Part, width: usize, start: usize) {
         if schedule.len() <= position {
             schedule.resize_with(position + 1, Vec::new);
         }
-        let is_negative = part.is_negative != borrows;
+        let is_negative = (part < 0) != borrows;
         schedule[position].push(Step {
             multiple: start + size / 2,
             is_negative,
