@@ -66,6 +66,9 @@ pub trait CurveGroup:
     /// Whether the point lies in the subgroup of order r.
     fn is_torsion_free(&self) -> Choice;
 
+    /// This point times each secret scalar, in constant time.
+    fn multiply_many(&self, scalars: &[Scalar]) -> Vec<Self::Affine>;
+
     /// Takes time in proportion to the length of the scalar, or of its negation if that is shorter.
     fn mul_vartime(&self, scalar: &Scalar) -> Self;
 
@@ -121,6 +124,10 @@ impl<F: Curve> CurveGroup for Projective<F> {
 
     fn is_torsion_free(&self) -> Choice {
         self.is_in_subgroup()
+    }
+
+    fn multiply_many(&self, scalars: &[Scalar]) -> Vec<Affine<F>> {
+        Self::normalize_many(&crate::multiply::multiply_many(self, scalars))
     }
 
     fn mul_vartime(&self, scalar: &Scalar) -> Self {

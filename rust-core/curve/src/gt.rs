@@ -21,6 +21,11 @@ use crate::{Bytes, G1Affine, G2Affine, Scalar, msm, pairing};
 pub struct Gt(pub(crate) Fp12);
 
 impl Gt {
+    /// This element times each secret scalar, in constant time.
+    pub fn multiply_many(&self, scalars: &[Scalar]) -> Vec<Self> {
+        crate::multiply::multiply_many(self, scalars)
+    }
+
     /// Variable time in the scalar only.
     pub fn mul_vartime(&self, scalar: &Scalar) -> Self {
         Self::msm_vartime(&[*self], &[*scalar])

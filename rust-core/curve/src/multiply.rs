@@ -129,6 +129,16 @@ pub fn multiply<G: Module>(base: &G, scalar: &Scalar) -> G {
     sum
 }
 
+/// One element times each scalar, in constant time. A table pays for itself from a few scalars up.
+pub fn multiply_many<G: Module>(base: &G, scalars: &[Scalar]) -> Vec<G> {
+    let table = (scalars.len() >= 4).then(|| FixedBase::new(*base));
+    let product = |scalar| match &table {
+        Some(table) => table.multiply(scalar),
+        None => multiply(base, scalar),
+    };
+    scalars.iter().map(product).collect()
+}
+
 /// The multiples of one public element for every digit position, which leave no doubling to do.
 pub struct FixedBase<G: Module>(Scratch<G>);
 
