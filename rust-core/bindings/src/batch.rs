@@ -14,20 +14,22 @@ use crate::quorum::{Description, Round, freshness};
 use crate::{Result, fresh_rng};
 
 #[wasm_bindgen]
-pub struct BatchDraft(batch::Draft);
+pub struct BatchDraft(pub(crate) batch::Draft);
 
 #[wasm_bindgen]
 impl BatchDraft {
     #[wasm_bindgen(constructor)]
-    pub fn new(scheme: &str, label: String, granularity: u32, lengths: &[u32]) -> Result<Self> {
+    pub fn new(
+        membership: &Membership,
+        key_name: &str,
+        scheme: &str,
+        label: String,
+        granularity: u32,
+        lengths: &[u32],
+    ) -> Result<Self> {
         let (scheme, label) = (Scheme::from_name(scheme)?, Label::new(label)?);
-        Ok(Self(batch::Draft::new(
-            scheme,
-            label,
-            granularity,
-            lengths,
-            &mut fresh_rng(),
-        )?))
+        let draft = batch::Draft::new(scheme, label, granularity, lengths, &mut fresh_rng())?;
+        Ok(Self(draft.under_keys_named(&membership.0, key_name)?))
     }
 
     #[wasm_bindgen(getter, js_name = frontSize)]
@@ -82,14 +84,14 @@ impl BatchDraft {
 }
 
 #[wasm_bindgen]
-pub struct Batch(batch::Located);
+pub struct Batch(pub(crate) batch::Located);
 
 #[wasm_bindgen]
 impl Batch {
     /// `start` is the beginning of a batch that has `size` bytes in all.
     #[wasm_bindgen(constructor)]
     pub fn new(membership: &Membership, start: &[u8], size: f64) -> Result<Self> {
-        let batch = batch::Located::parse(start, size as u64)?;
+        let batch = batch::Located::parse(start, size as u64)?.outside_any_log()?;
         quorum::check_authentic(&membership.0, [&batch.signed].into_iter())?;
         Ok(Self(batch))
     }
@@ -109,7 +111,7 @@ impl Batch {
     }
 
     pub fn open(&self, start: u32, end: u32, index: &[u8]) -> Result<BatchOpening> {
-        let opening = batch::Opening::new(&self.0, Position { start, end }, index)?;
+        let opening = batch::Opening::new(&self.0, Position { start, end }, index, &[])?;
         Ok(BatchOpening {
             batch: self.0.clone(),
             opening,
@@ -140,10 +142,7 @@ impl BatchOpening {
     }
 
     pub fn round(&self, membership: &Membership) -> Result<Round> {
-        let ask = Ask::DecryptRange {
-            batch: self.batch.signed.clone(),
-            records: self.opening.records(),
-        };
+        let ask = Ask::DecryptRanges(vec![(self.batch.signed.clone(), self.opening.range())]);
         Ok(Round(quorum::Round::new(&membership.0, ask)?))
     }
 
@@ -152,8 +151,17 @@ impl BatchOpening {
         self.opening.step_length()
     }
 
-    pub fn decrypt(&mut self, round: &Round, step: &mut [u8]) -> Result<()> {
-        Ok(self.opening.decrypt(step, round.0.outputs()?)?)
+    /// The work gives what `unlock` takes.
+    pub fn pads(&self, round: &Round) -> Result<Work> {
+        Ok(jobs::Work::new(self.opening.pads(round.0.outputs()?)?).into())
+    }
+
+    pub fn unlock(&mut self, pads: &[u8]) {
+        self.opening.unlock(pads);
+    }
+
+    pub fn decrypt(&mut self, step: &mut [u8]) -> Result<()> {
+        Ok(self.opening.decrypt(step)?)
     }
 }
 

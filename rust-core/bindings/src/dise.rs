@@ -2,8 +2,9 @@
 
 use quorate_threshold::header::Label;
 use quorate_threshold::keys::Scheme;
+use quorate_threshold::layout::Layout;
 use quorate_threshold::quorum::{self, Ask};
-use quorate_threshold::{Code, dise};
+use quorate_threshold::{Code, dise, stream};
 use wasm_bindgen::prelude::*;
 
 use crate::identity::DeviceKey;
@@ -62,6 +63,25 @@ impl Drafts {
     pub fn add(&mut self, label: String, digest: Digest) -> Result<()> {
         self.drafts.push(dise::Draft::new(
             Label::new(label)?,
+            Layout::Message,
+            &digest.0,
+            &mut self.rng,
+        ));
+        Ok(())
+    }
+
+    #[wasm_bindgen(js_name = addPart)]
+    pub fn add_part(
+        &mut self,
+        label: String,
+        digest: Digest,
+        cursor: &StreamCursor,
+        is_last: bool,
+    ) -> Result<()> {
+        let layout = cursor.0.next_layout(is_last);
+        self.drafts.push(dise::Draft::new(
+            Label::new(label)?,
+            layout,
             &digest.0,
             &mut self.rng,
         ));
@@ -109,10 +129,18 @@ impl Ciphertexts {
 
     /// `start` is the beginning of a ciphertext that has `size` bytes in all.
     pub fn add(&mut self, start: &[u8], size: f64) -> Result<Description> {
-        let sealed = dise::Sealed::parse(start, size as u64)?;
+        Ok(self.push(dise::Sealed::parse(start, size as u64)?))
+    }
+
+    #[wasm_bindgen(js_name = addPart)]
+    pub fn add_part(&mut self, start: &[u8], cursor: &mut StreamCursor) -> Result<Description> {
+        Ok(self.push(cursor.0.read(start)?))
+    }
+
+    fn push(&mut self, sealed: dise::Sealed) -> Description {
         let description = (&sealed.signed.header).into();
         self.0.push(sealed);
-        Ok(description)
+        description
     }
 
     fn select(&self, indexes: &[usize]) -> Result<Vec<&dise::Sealed>> {
@@ -134,7 +162,7 @@ impl Ciphertexts {
             .collect();
         Ok(Round(quorum::Round::new(
             &membership.0,
-            Ask::Decrypt { headers },
+            Ask::Decrypt(headers),
         )?))
     }
 
@@ -157,5 +185,32 @@ impl Unlocked {
 
     pub fn authenticate(&self, digest: Digest) -> Result<()> {
         Ok(self.0.authenticate(&digest.0)?)
+    }
+}
+
+#[wasm_bindgen]
+pub struct StreamCursor(stream::StreamCursor);
+
+#[wasm_bindgen]
+impl StreamCursor {
+    pub fn start() -> Self {
+        Self(stream::StreamCursor::default())
+    }
+
+    /// Moves past the part that this round encrypted.
+    pub fn advance(&mut self, round: &Round) -> Result<()> {
+        self.0.advance(round.0.result(0)?.0);
+        Ok(())
+    }
+
+    /// The size of the next part, given its start.
+    #[wasm_bindgen(js_name = sizeOfNext)]
+    pub fn size_of_next(&self, start: &[u8]) -> Result<u32> {
+        Ok(self.0.clone().read(start)?.size)
+    }
+
+    #[wasm_bindgen(getter, js_name = hasEnded)]
+    pub fn has_ended(&self) -> bool {
+        self.0.has_ended()
     }
 }

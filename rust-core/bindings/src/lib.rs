@@ -11,12 +11,16 @@ mod bls;
 mod curve;
 #[cfg(feature = "device")]
 mod dise;
+#[cfg(feature = "device")]
+mod grants;
 mod host;
 #[cfg(feature = "device")]
 mod identity;
 #[cfg(any(feature = "bls", feature = "device"))]
 pub mod jobs;
 mod known_answer;
+#[cfg(feature = "device")]
+mod log;
 #[cfg(feature = "device")]
 mod membership;
 #[cfg(feature = "device")]

@@ -4,8 +4,10 @@ use quorate_threshold::header::{self, Header};
 use quorate_threshold::identity::DeviceId;
 use quorate_threshold::quorum::tickets::{self, Clocks, Freshness};
 use quorate_threshold::quorum::{self, Ask};
+use quorate_threshold::{log, stream};
 use wasm_bindgen::prelude::*;
 
+use crate::grants::{GrantInfo, Grants};
 use crate::membership::Membership;
 use crate::{Result, fresh_rng};
 
@@ -24,6 +26,12 @@ pub struct Limits {
     pub signed_message_bytes: usize,
     #[wasm_bindgen(readonly, js_name = ticketMilliseconds)]
     pub ticket_milliseconds: f64,
+    #[wasm_bindgen(readonly, js_name = streamPartBytes)]
+    pub stream_part_bytes: u32,
+    #[wasm_bindgen(readonly, js_name = logBatchEntries)]
+    pub log_batch_entries: usize,
+    #[wasm_bindgen(readonly, js_name = logBatchBytes)]
+    pub log_batch_bytes: usize,
 }
 
 #[wasm_bindgen]
@@ -35,6 +43,9 @@ pub fn limits() -> Limits {
         plaintext_bytes: header::MAX_PLAINTEXT_BYTES,
         signed_message_bytes: quorum::MAX_SIGNED_MESSAGE_BYTES,
         ticket_milliseconds: tickets::RENEW_AFTER_MS,
+        stream_part_bytes: stream::MAX_PART_BYTES,
+        log_batch_entries: log::MAX_BATCH_ENTRIES,
+        log_batch_bytes: log::MAX_BATCH_BYTES,
     }
 }
 
@@ -45,6 +56,8 @@ pub struct Description {
     pub label: String,
     #[wasm_bindgen(readonly)]
     pub scheme: String,
+    #[wasm_bindgen(readonly)]
+    pub kind: String,
     #[wasm_bindgen(readonly)]
     pub author: Vec<u8>,
     #[wasm_bindgen(readonly)]
@@ -62,11 +75,12 @@ impl From<&Header> for Description {
         Self {
             label: header.label.as_str().into(),
             scheme: header.scheme.name().into(),
+            kind: header.layout.name().into(),
             author: header.author.0.into(),
             key: header.key.0.into(),
             length: header.length,
-            count: header.batch.map(|size| size.count),
-            granularity: header.batch.map(|size| size.granularity),
+            count: header.layout.batch().map(|size| size.count),
+            granularity: header.layout.batch().map(|size| size.granularity),
         }
     }
 }
@@ -139,8 +153,9 @@ impl Round {
         Ok(liars.iter().flat_map(|liar| liar.0).collect())
     }
 
-    pub fn signature(&self) -> Result<Vec<u8>> {
-        Ok(self.0.signature()?.into())
+    /// A signature or a permit.
+    pub fn output(&self) -> Result<Vec<u8>> {
+        Ok(self.0.public_output()?.into())
     }
 }
 
@@ -155,6 +170,7 @@ impl Inquiry {
         from: &[u8],
         request: &[u8],
         booth: &mut TicketBooth,
+        grants: &Grants,
         wall: f64,
         monotonic: f64,
     ) -> Result<Self> {
@@ -164,6 +180,7 @@ impl Inquiry {
             from,
             request,
             &mut booth.0,
+            &grants.0,
             now,
         )?))
     }
@@ -173,11 +190,15 @@ impl Inquiry {
         Ok(self.0.verify_authors()?)
     }
 
-    #[wasm_bindgen(getter, unchecked_return_type = "'encrypt' | 'decrypt' | 'sign'")]
+    #[wasm_bindgen(
+        getter,
+        unchecked_return_type = "'encrypt' | 'decrypt' | 'sign' | 'grant'"
+    )]
     pub fn operation(&self) -> String {
         match self.0.ask() {
             Ask::Encrypt { .. } => "encrypt",
-            Ask::Decrypt { .. } | Ask::DecryptRange { .. } => "decrypt",
+            Ask::Decrypt(_) | Ask::DecryptRanges(_) => "decrypt",
+            Ask::Grant(_) => "grant",
             Ask::Sign { .. } => "sign",
         }
         .into()
@@ -206,10 +227,34 @@ impl Inquiry {
         Ok(self.0.is_author_known(&membership.0, item)?)
     }
 
-    /// The start and end of the records of a batch that are asked for.
-    pub fn range(&self) -> Option<Vec<u32>> {
+    #[wasm_bindgen(getter, js_name = isGranted)]
+    pub fn is_granted(&self) -> bool {
+        self.0.is_granted()
+    }
+
+    #[wasm_bindgen(getter, js_name = isStreamPart)]
+    pub fn is_stream_part(&self) -> bool {
+        self.0.stream_part().is_some()
+    }
+
+    /// The start and end of the records that are asked for and, in a log, their first and last times.
+    pub fn range(&self, item: usize) -> Option<Vec<f64>> {
+        let range = self.0.ask().range(item)?;
+        let times = range
+            .span()
+            .into_iter()
+            .flat_map(|span| [span.earliest as f64, span.latest as f64]);
+        Some(
+            [range.records.start.into(), range.records.end.into()]
+                .into_iter()
+                .chain(times)
+                .collect(),
+        )
+    }
+
+    pub fn grant(&self) -> Option<GrantInfo> {
         match self.0.ask() {
-            Ask::DecryptRange { records, .. } => Some(vec![records.start, records.end]),
+            Ask::Grant(grant) => Some((&**grant).into()),
             _ => None,
         }
     }

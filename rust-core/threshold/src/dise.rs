@@ -16,6 +16,7 @@ use crate::encoding::encode;
 use crate::header::{Header, Label, SignedHeader, check_plaintext_length, check_size};
 use crate::identity::{DeviceId, DeviceKey};
 use crate::keys::{KeyId, Scheme};
+use crate::layout::Layout;
 use crate::transcript::{Hash, Transcript};
 use crate::{Code, Result, Rng, ensure};
 
@@ -72,17 +73,19 @@ fn derive(header: &Header, result: &[u8], randomness: &mut [u8; 32]) -> PayloadK
 /// A message that is committed to, and waits for a quorum.
 pub struct Draft {
     label: Label,
+    layout: Layout,
     length: u32,
     commitment: Hash,
     randomness: Randomness,
 }
 
 impl Draft {
-    pub fn new(label: Label, digest: &Digest, rng: &mut Rng) -> Self {
+    pub fn new(label: Label, layout: Layout, digest: &Digest, rng: &mut Rng) -> Self {
         let mut randomness = Randomness::default();
         rng.fill_bytes(randomness.as_mut());
         Self {
             label,
+            layout,
             length: digest.length,
             commitment: digest.commit(&randomness),
             randomness,
@@ -97,7 +100,7 @@ impl Draft {
             freshness,
             commitment: self.commitment,
             length: self.length,
-            batch: None,
+            layout: self.layout,
             label: self.label.clone(),
         }
     }
@@ -113,6 +116,8 @@ impl Draft {
 /// A ciphertext without its payload.
 pub struct Sealed {
     pub signed: SignedHeader,
+    /// With its payload.
+    pub size: u32,
     masked_randomness: [u8; 32],
 }
 
@@ -124,21 +129,30 @@ pub struct Unlocked {
 }
 
 impl Sealed {
-    /// `start` is the beginning of a ciphertext that has `size` bytes in all.
+    /// `start` is the beginning of a single message that has `size` bytes in all.
     pub fn parse(start: &[u8], size: u64) -> Result<Self> {
+        let sealed = Self::parse_front(start)?;
+        let layout = sealed.signed.header.layout;
+        if layout != Layout::Message {
+            return Err(layout.misplaced());
+        }
+        check_size(size, sealed.size.into())?;
+        Ok(sealed)
+    }
+
+    /// Parses a message or a part of a stream, whatever follows it.
+    pub(crate) fn parse_front(start: &[u8]) -> Result<Self> {
         let (signed, rest) = SignedHeader::parse(start)?;
-        ensure!(
-            signed.header.scheme == Scheme::Dise,
-            InvalidCiphertext,
-            "This is a batch. Open it with decryptBatch."
-        );
-        let header_size = (start.len() - rest.len()) as u64;
-        check_size(size, header_size + 32 + u64::from(signed.header.length))?;
+        if signed.header.layout.batch().is_some() {
+            return Err(signed.header.layout.misplaced());
+        }
         let masked = rest
             .first_chunk()
             .ok_or(Code::InvalidCiphertext.because("This ciphertext is cut short."))?;
+        let size = (start.len() - rest.len() + masked.len()) as u32 + signed.header.length;
         Ok(Self {
             signed,
+            size,
             masked_randomness: *masked,
         })
     }

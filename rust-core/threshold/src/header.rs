@@ -10,6 +10,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use crate::encoding::malformed;
 use crate::identity::{DeviceId, DeviceKey, Signature, all_signed};
 use crate::keys::{KeyId, Scheme};
+use crate::layout::{LAST_LAYOUT, Layout};
 use crate::transcript::{Hash, Transcript};
 use crate::{Code, Result, ensure};
 
@@ -19,7 +20,7 @@ const VERSION: u8 = 1;
 pub const MAX_LABEL_BYTES: usize = 1024;
 pub const MAX_PLAINTEXT_BYTES: u32 = 1 << 30;
 /// No signed header is longer, so this much of a ciphertext is enough to parse one.
-pub const MAX_SIGNED_HEADER_BYTES: usize = 256 + MAX_LABEL_BYTES;
+pub const MAX_SIGNED_HEADER_BYTES: usize = 320 + MAX_LABEL_BYTES;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Header {
@@ -32,16 +33,8 @@ pub struct Header {
     pub commitment: Hash,
     /// Of the plaintext, in bytes.
     pub length: u32,
-    /// Present exactly when the scheme is one for batches.
-    pub batch: Option<BatchSize>,
+    pub layout: Layout,
     pub label: Label,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
-pub struct BatchSize {
-    pub count: u32,
-    /// Records in a leaf, the smallest unit that can be opened.
-    pub granularity: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, BorshSerialize)]
@@ -84,6 +77,18 @@ impl Header {
         Transcript::new("quorate/header").value(self).hash()
     }
 
+    /// The id of the stream that this is a part of.
+    pub fn stream(&self) -> Option<Hash> {
+        let Layout::StreamPart(link) = self.layout else {
+            return None;
+        };
+        Some(if link.stream == Hash::default() {
+            self.hash()
+        } else {
+            link.stream
+        })
+    }
+
     fn authorship(&self) -> Transcript {
         let mut statement = Transcript::new("quorate/authorship");
         statement.bytes(&self.hash());
@@ -102,38 +107,41 @@ impl Header {
 impl BorshSerialize for Header {
     fn serialize<W: Write>(&self, writer: &mut W) -> io::Result<()> {
         (MAGIC, VERSION, self.scheme, self.key, self.author).serialize(writer)?;
-        (self.freshness, self.commitment, self.length).serialize(writer)?;
-        if let Some(batch) = self.batch {
-            batch.serialize(writer)?;
-        }
-        self.label.serialize(writer)
+        (
+            self.freshness,
+            self.commitment,
+            self.length,
+            self.layout,
+            &self.label,
+        )
+            .serialize(writer)
     }
 }
 
 impl BorshDeserialize for Header {
     fn deserialize_reader<R: Read>(reader: &mut R) -> io::Result<Self> {
-        const TOO_NEW: &str =
-            "its format is unknown. If a later release of Quorate wrote it, upgrade";
+        let too_new =
+            || malformed("its format is unknown. If a later release of Quorate wrote it, upgrade");
         if <[u8; 3]>::deserialize_reader(reader)? != MAGIC {
             return Err(malformed("it does not start as Quorate's ciphertexts do"));
         }
         let (version, scheme) = <(u8, u8)>::deserialize_reader(reader)?;
         let scheme = Scheme::try_from_slice(&[scheme])
             .ok()
-            .filter(|_| version == VERSION);
-        let (scheme, is_batch) = match scheme {
-            Some(scheme @ Scheme::Dise) => (scheme, false),
-            Some(scheme @ (Scheme::KeyTree | Scheme::Atse)) => (scheme, true),
-            _ => return Err(malformed(TOO_NEW)),
-        };
-        let (key, author, freshness, commitment, length) =
-            BorshDeserialize::deserialize_reader(reader)?;
+            .filter(|_| version == VERSION)
+            .ok_or_else(too_new)?;
+        let (key, author, freshness, commitment, length, kind) =
+            <(_, _, _, _, u32, u8)>::deserialize_reader(reader)?;
+        if kind > LAST_LAYOUT {
+            return Err(too_new());
+        }
+        let layout = Layout::deserialize_reader(&mut [kind].as_slice().chain(&mut *reader))?;
+        if !layout.suits(scheme) {
+            return Err(too_new());
+        }
         if length > MAX_PLAINTEXT_BYTES {
             return Err(malformed("its length is over the limit"));
         }
-        let batch = is_batch
-            .then(|| BatchSize::deserialize_reader(reader))
-            .transpose()?;
         let label = Label::deserialize_reader(reader)?;
         Ok(Self {
             scheme,
@@ -142,7 +150,7 @@ impl BorshDeserialize for Header {
             freshness,
             commitment,
             length,
-            batch,
+            layout,
             label,
         })
     }

@@ -25,10 +25,14 @@ pub enum Scheme {
     Atse = 3,
     /// Feldman commitments in G1, whose constant term is the public key.
     Bls = 4,
+    /// HiSE's alpha. Pedersen commitments in G1.
+    Hise = 5,
     /// A tally's key. Feldman commitments in ristretto255, whose constant term is the public key.
     ElGamal = 6,
     /// The seed of a tally's lattice key. Pedersen commitments in ristretto255.
     RingLwe = 7,
+    /// HiSE's beta, which blinds an answer to one node. Feldman commitments in G1.
+    HiseNodes = 8,
 }
 
 /// Names a key for good: through every reshare, and after a restore.
@@ -37,7 +41,14 @@ pub struct KeyId(pub [u8; 16]);
 
 impl Scheme {
     /// What a new group gets a key for.
-    pub const DEFAULTS: [Self; 4] = [Self::Dise, Self::KeyTree, Self::Atse, Self::Bls];
+    pub const DEFAULTS: [Self; 6] = [
+        Self::Dise,
+        Self::KeyTree,
+        Self::Atse,
+        Self::Bls,
+        Self::Hise,
+        Self::HiseNodes,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -45,6 +56,8 @@ impl Scheme {
             Self::KeyTree => "key-tree",
             Self::Atse => "atse",
             Self::Bls => "bls",
+            Self::Hise => "hise",
+            Self::HiseNodes => "hise-nodes",
             Self::ElGamal => "elgamal",
             Self::RingLwe => "ring-lwe",
         }
@@ -56,14 +69,18 @@ impl Scheme {
             .chain([Self::ElGamal, Self::RingLwe])
             .find(|scheme| scheme.name() == name);
         scheme.ok_or_else(|| {
-            Code::InvalidInput.because("A key's scheme is 'dise', 'key-tree', 'atse' or 'bls'.")
+            Code::InvalidInput.because(
+                "A key's scheme is 'dise', 'key-tree', 'atse', 'hise', 'hise-nodes' or 'bls'.",
+            )
         })
     }
 
     pub fn hiding(self) -> Hiding {
         match self {
-            Self::Dise | Self::KeyTree | Self::Atse | Self::RingLwe => Hiding::Pedersen,
-            Self::Bls | Self::ElGamal => Hiding::Feldman,
+            Self::Dise | Self::KeyTree | Self::Atse | Self::Hise | Self::RingLwe => {
+                Hiding::Pedersen
+            }
+            Self::Bls | Self::HiseNodes | Self::ElGamal => Hiding::Feldman,
         }
     }
 }
@@ -80,6 +97,8 @@ macro_rules! in_group_of {
             }
             $crate::keys::Scheme::KeyTree
             | $crate::keys::Scheme::Atse
+            | $crate::keys::Scheme::Hise
+            | $crate::keys::Scheme::HiseNodes
             | $crate::keys::Scheme::Bls => {
                 type $G = quorate_curve::G1;
                 $body

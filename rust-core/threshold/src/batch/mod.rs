@@ -9,8 +9,11 @@
 //! O(log N) pairings. A Merkle tree of the same shape commits to the leaves, and its root is in the
 //! header: so any two readers get the same records or an error.
 //!
+//! [`hise`] wraps the leaves another way, in the same container.
+//!
 //! Records stream through in steps of bounded work, and never sit whole in wasm memory.
 
+pub mod hise;
 mod leaves;
 mod open;
 pub mod pads;
@@ -19,6 +22,8 @@ mod seeds;
 mod shape;
 mod table;
 
+pub(crate) use open::damaged;
 pub use open::{Located, Opening};
+pub use pads::Place;
 pub use seal::Draft;
 pub use shape::{Position, Shape};

@@ -6,22 +6,28 @@ use std::ops::Range;
 use rand_core::Rng as _;
 use zeroize::Zeroizing;
 
+use super::hise;
 use super::leaves::{Cursor, Keystream, Offsets};
-use super::pads;
+use super::pads::{self, Place};
 use super::seeds::{Seed, SeedPath};
 use super::shape::{Node, Shape};
 use super::table::Table;
 use crate::encoding::encode;
-use crate::header::{BatchSize, Header, Label, SignedHeader, check_plaintext_length};
+use crate::header::{Header, Label, SignedHeader, check_plaintext_length};
 use crate::identity::{DeviceId, Signature};
 use crate::jobs::Jobs;
-use crate::keys::{KeyId, Scheme};
+use crate::keys::{DEFAULT_NAME, KeyId, Scheme};
+use crate::layout::{BatchSize, Layout, LogLink, Span};
+use crate::membership::Membership;
+use crate::quorum::current_key;
 use crate::transcript::{Hash, Transcript};
 use crate::{Result, Rng, ensure};
 
 pub struct Draft {
     shape: Shape,
     label: Label,
+    layout: Layout,
+    leaf_spans: Vec<Span>,
     offsets: Offsets,
     table: Table,
     root_seed: Zeroizing<Seed>,
@@ -66,11 +72,37 @@ impl Draft {
             commitment: None,
             keystream: None,
             path: SeedPath::default(),
+            layout: Layout::Batch(shape.size),
+            leaf_spans: Vec::new(),
             shape,
             label,
             offsets,
             table,
             root_seed,
+        })
+    }
+
+    /// Makes this a batch of a log, whose records are its leaves.
+    pub fn in_log(self, link: LogLink, leaf_spans: Vec<Span>) -> Self {
+        Self {
+            layout: Layout::LogBatch(self.shape.size, link),
+            leaf_spans,
+            ..self
+        }
+    }
+
+    /// Finds the second key that a HiSE batch needs: the one of the same name, or else the default.
+    pub fn under_keys_named(self, membership: &Membership, name: &str) -> Result<Self> {
+        if self.shape.scheme != Scheme::Hise {
+            return Ok(self);
+        }
+        let named = |name| current_key(membership, Scheme::HiseNodes, name);
+        Ok(Self {
+            layout: Layout::HiseBatch(
+                self.shape.size,
+                named(name).or_else(|_| named(DEFAULT_NAME))?,
+            ),
+            ..self
         })
     }
 
@@ -157,7 +189,7 @@ impl Draft {
             freshness,
             commitment: self.table.hash(self.shape.root()),
             length: self.offsets.bytes_of(&self.shape, 0..self.shape.leaves).end,
-            batch: Some(self.shape.size),
+            layout: self.layout,
             label: self.label.clone(),
         }
     }
@@ -166,6 +198,7 @@ impl Draft {
     pub fn front_size(&self) -> usize {
         let header = self.header(KeyId([0; 16]), DeviceId([0; 32]), Hash::default());
         encode(&(header, Signature([0; 64]))).len()
+            + self.shape.annex_size(self.layout)
             + 4 * self.shape.size.count as usize
             + self.table.bytes.len()
     }
@@ -182,22 +215,35 @@ impl Draft {
             InvalidInput,
             "A batch is encrypted before its seeds are wrapped."
         );
+        let (header_hash, mut front) = (signed.header.hash(), encode(&signed));
+        if self.shape.scheme == Scheme::Hise {
+            front.extend(
+                hise::wrap_leaves(&self.shape, &mut self.table, &header_hash, result, jobs).await?,
+            );
+        } else {
+            self.wrap_nodes(&header_hash, result, jobs).await?;
+            front.extend(self.leaf_spans.iter().flat_map(encode));
+        }
+        front.extend(
+            self.offsets.bounds[1..]
+                .iter()
+                .flat_map(|end| end.to_le_bytes()),
+        );
+        front.extend_from_slice(&self.table.bytes);
+        Ok(front)
+    }
+
+    async fn wrap_nodes(&mut self, header_hash: &Hash, z: &[u8], jobs: &Jobs) -> Result<()> {
         let shape = self.shape;
         let level = |height| (0..shape.width(height)).map(move |index| Node { height, index });
         let heights = shape
             .stored_heights()
             .filter(|&height| shape.is_wrapped(height));
         let nodes: Vec<Node> = heights.flat_map(level).collect();
-        let header_hash = signed.header.hash();
 
         jobs.expect(nodes.len() as f64 * pads::COST);
-        let job = |range: Range<usize>| {
-            pads::job(
-                &header_hash,
-                result,
-                nodes[range].iter().map(|&node| shape.position(node)),
-            )
-        };
+        let place = |&node: &Node| Place::of(&shape, node, &self.leaf_spans);
+        let job = |range: Range<usize>| pads::job(header_hash, z, nodes[range].iter().map(place));
         let wrap = |range: Range<usize>, pads: &[u8]| {
             ensure!(
                 pads.len() == 32 * range.len(),
@@ -209,15 +255,6 @@ impl Draft {
             }
             Ok(())
         };
-        jobs.spread(nodes.len(), pads::COST, job, wrap).await?;
-
-        let mut front = encode(&signed);
-        front.extend(
-            self.offsets.bounds[1..]
-                .iter()
-                .flat_map(|end| end.to_le_bytes()),
-        );
-        front.extend_from_slice(&self.table.bytes);
-        Ok(front)
+        jobs.spread(nodes.len(), pads::COST, job, wrap).await
     }
 }

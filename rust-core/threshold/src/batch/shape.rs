@@ -7,12 +7,15 @@ use std::ops::Range;
 
 use borsh::BorshSerialize;
 
-use crate::header::{BatchSize, Header};
+use crate::header::Header;
 use crate::keys::Scheme;
+use crate::layout::{BatchSize, Layout};
 use crate::{Code, Result, ensure};
 
 const MAX_RECORDS: u32 = 1 << 24;
 pub const MAX_HEIGHT: u32 = 20;
+/// A HiSE leaf carries a point for each level, so this many come to 125 MB.
+const MAX_HISE_HEIGHT: u32 = 17;
 /// Every third level is stored, which costs an author one pairing in seven more than leaves alone.
 const STORED_LEVEL_STRIDE: u32 = 3;
 
@@ -55,7 +58,7 @@ impl Shape {
     pub fn new(scheme: Scheme, size: BatchSize) -> Result<Self> {
         let BatchSize { count, granularity } = size;
         ensure!(
-            matches!(scheme, Scheme::KeyTree | Scheme::Atse),
+            matches!(scheme, Scheme::KeyTree | Scheme::Atse | Scheme::Hise),
             InvalidInput,
             "That scheme is not one for batches."
         );
@@ -65,11 +68,16 @@ impl Shape {
             "granularity must be from 1 to {MAX_RECORDS}, not {granularity}."
         );
         let leaves = count.div_ceil(granularity).max(1);
+        let most = 1
+            << if scheme == Scheme::Hise {
+                MAX_HISE_HEIGHT
+            } else {
+                MAX_HEIGHT
+            };
         ensure!(
-            count <= MAX_RECORDS && leaves <= 1 << MAX_HEIGHT,
+            count <= MAX_RECORDS && leaves <= most,
             LimitExceeded,
-            "A batch has at most {MAX_RECORDS} records in {} leaves, and this one has {count} in {leaves}.",
-            1 << MAX_HEIGHT
+            "A batch has at most {MAX_RECORDS} records in {most} leaves, and this one has {count} in {leaves}."
         );
         Ok(Self {
             scheme,
@@ -80,11 +88,19 @@ impl Shape {
     }
 
     pub fn of(header: &Header) -> Result<Self> {
-        let size = header
-            .batch
-            .ok_or(Code::InvalidCiphertext.because("This is not a batch. Open it with decrypt."))?;
+        let size = header.layout.batch().ok_or(header.layout.misplaced())?;
         Self::new(header.scheme, size)
             .map_err(|_| Code::InvalidCiphertext.because("This batch's header is damaged."))
+    }
+
+    /// The bytes that follow a batch's signature: for each leaf, a log's times or HiSE's points.
+    pub fn annex_size(&self, layout: Layout) -> usize {
+        self.leaves as usize
+            * match layout {
+                Layout::LogBatch(..) => 16,
+                Layout::HiseBatch(..) => super::hise::path_size(self),
+                _ => 0,
+            }
     }
 
     pub fn root(&self) -> Node {
@@ -158,7 +174,7 @@ impl Shape {
         ancestors.take_while(move |&node| self.end_leaf(node).min(end) == leaf + 1)
     }
 
-    /// The fewest wrapped nodes that span exactly these leaves, from left to right.
+    /// The fewest nodes that holders can open and that span exactly these leaves, from left to right.
     pub fn cover(&self, leaves: &Range<u32>) -> Vec<Node> {
         let mut cover = Vec::new();
         let mut leaf = leaves.start;
@@ -166,7 +182,10 @@ impl Shape {
             let starting_here = (0..=self.height.min(leaf.trailing_zeros())).rev();
             let node = starting_here
                 .map(|height| Node::above(leaf, height))
-                .find(|&node| self.is_wrapped(node.height) && self.end_leaf(node) <= leaves.end)
+                .find(|&node| {
+                    (self.is_wrapped(node.height) || self.scheme == Scheme::Hise)
+                        && self.end_leaf(node) <= leaves.end
+                })
                 .expect("every leaf is wrapped");
             cover.push(node);
             leaf = self.end_leaf(node);

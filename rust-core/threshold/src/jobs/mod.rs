@@ -27,6 +27,8 @@ pub enum Kind {
     SumPoints = 2,
     ScreenPartials = 3,
     Pads = 4,
+    HiseWrap = 5,
+    HiseUnwrap = 6,
 }
 
 impl Kind {
@@ -50,6 +52,10 @@ pub fn run(job: &[u8]) -> Result<Bytes> {
         Some((3, body)) => bls::run_screen(body),
         #[cfg(any(test, feature = "batch-jobs"))]
         Some((4, body)) => crate::batch::pads::run(body),
+        #[cfg(any(test, feature = "batch-jobs"))]
+        Some((5, body)) => crate::batch::hise::run_wrap(body),
+        #[cfg(any(test, feature = "batch-jobs"))]
+        Some((6, body)) => crate::batch::hise::run_unwrap(body),
         _ => Err(malformed()),
     }
 }

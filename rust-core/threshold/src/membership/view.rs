@@ -42,6 +42,10 @@ impl Membership {
         self.state.me
     }
 
+    pub(crate) fn device_key(&self) -> &crate::identity::DeviceKey {
+        &self.key
+    }
+
     pub fn epoch(&self) -> &Epoch {
         &self.state.epoch
     }

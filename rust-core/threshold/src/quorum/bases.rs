@@ -8,7 +8,7 @@ use quorate_curve::{G1, G2, Gt, Scalar, pairing};
 use zeroize::Zeroizing;
 
 use super::function::Output;
-use crate::batch::{Position, pads};
+use crate::batch::{Place, hise, pads};
 use crate::groups::{ProofGroup, hash_to_ristretto};
 use crate::header::Header;
 use crate::keys::KeyGroup;
@@ -42,7 +42,7 @@ fn encodings<G: GroupEncoding>(
         .map(|value| Output::new(value.to_bytes().as_ref().to_vec()))
 }
 
-/// Headers hashed to a curve: ristretto255 for messages, and G2 for a batch's author.
+/// Headers hashed to a curve: ristretto255 for messages, and G2 or G1 for a batch's author.
 pub struct Bases<G> {
     inputs: Hash,
     points: Vec<G>,
@@ -70,13 +70,36 @@ impl Bases<G2> {
     }
 }
 
+impl Bases<G1> {
+    pub fn of_hise_batch(header: &Header) -> Self {
+        let hash = header.hash();
+        Self {
+            inputs: Transcript::new("quorate/inputs/hise").bytes(&hash).hash(),
+            points: vec![hise::batch_base(&hash)],
+        }
+    }
+}
+
 /// A curve that headers are hashed to.
 pub trait BaseGroup: ProofGroup {
     type Committed: KeyGroup<Scalar = Self::Scalar>;
 
     /// For each row, the encoding of its points' sum under the secret weights. Constant time.
-    fn encoded_sums(weights: &[Self::Scalar], rows: impl Iterator<Item = Vec<Self>>)
-    -> Vec<Output>;
+    fn encoded_sums(
+        weights: &[Self::Scalar],
+        rows: impl Iterator<Item = Vec<Self>>,
+    ) -> Vec<Output> {
+        encodings(rows.map(|row| weighted_sum(&row, weights))).collect()
+    }
+}
+
+/// Constant time.
+pub fn weighted_sum<G: Group>(points: &[G], weights: &[G::Scalar]) -> G {
+    points
+        .iter()
+        .zip(weights)
+        .map(|(point, weight)| *point * weight)
+        .sum()
 }
 
 impl BaseGroup for RistrettoPoint {
@@ -105,18 +128,12 @@ impl BaseGroup for RistrettoPoint {
     }
 }
 
+impl BaseGroup for G1 {
+    type Committed = G1;
+}
+
 impl BaseGroup for G2 {
     type Committed = G1;
-
-    fn encoded_sums(weights: &[Scalar], rows: impl Iterator<Item = Vec<Self>>) -> Vec<Output> {
-        encodings(rows.map(|row| {
-            row.iter()
-                .zip(weights)
-                .map(|(point, weight)| *point * weight)
-                .sum::<Self>()
-        }))
-        .collect()
-    }
 }
 
 impl<G: BaseGroup> Linear for Bases<G> {
@@ -154,18 +171,18 @@ impl<G: BaseGroup> Linear for Bases<G> {
 pub struct Pairings {
     inputs: Hash,
     batch: G2,
-    positions: pads::PositionBases,
+    places: pads::PlaceBases,
 }
 
 impl Pairings {
-    pub fn new(header_hash: &Hash, positions: &[Position]) -> Self {
+    pub fn new(header_hash: &Hash, places: &[Place]) -> Self {
         Self {
             inputs: Transcript::new("quorate/inputs/pads")
                 .bytes(header_hash)
-                .value(positions)
+                .value(places)
                 .hash(),
             batch: pads::batch_base(header_hash),
-            positions: pads::PositionBases::new(header_hash, positions),
+            places: pads::PlaceBases::new(header_hash, places),
         }
     }
 }
@@ -179,12 +196,12 @@ impl Linear for Pairings {
     }
 
     fn count(&self) -> usize {
-        self.positions.0.len()
+        self.places.0.len()
     }
 
     fn weighted_base_vartime(&self, weights: &[Scalar]) -> Gt {
         pairing(
-            &self.positions.weighted_sum_vartime(weights),
+            &self.places.weighted_sum_vartime(weights),
             &self.batch.into(),
         )
     }
@@ -192,7 +209,7 @@ impl Linear for Pairings {
     fn combine(&self, own: Option<&Scalar>, weights: &[Scalar], values: &[&[Gt]]) -> Vec<Output> {
         let mut sums = match own {
             Some(secret) => self
-                .positions
+                .places
                 .pair_with(&pads::prepare(&Zeroizing::new(self.batch * secret))),
             None => Zeroizing::new(vec![Gt::identity(); self.count()]),
         };
@@ -215,11 +232,7 @@ pub fn weighted<G: ProofGroup>(points: &[G], weights: &[G::Scalar]) -> G {
 impl ProofGroup for G2 {
     /// Here the points are secret, and only ever one or two.
     fn weighted_sum_vartime(points: &[Self], weights: &[Scalar]) -> Self {
-        points
-            .iter()
-            .zip(weights)
-            .map(|(point, weight)| *point * weight)
-            .sum()
+        weighted_sum(points, weights)
     }
 }
 

@@ -11,6 +11,7 @@ pub type Output = Zeroizing<Vec<u8>>;
 
 /// One key as one device has it in the present epoch.
 pub struct Seat<'a> {
+    pub membership: &'a Membership,
     pub epoch: &'a Epoch,
     pub key: &'a Key,
     /// This device's index and share, if it is a holder.
@@ -24,7 +25,12 @@ impl<'a> Seat<'a> {
         let key = epoch
             .key(key)
             .ok_or(Code::Stale.because("This device does not have that key yet."))?;
-        Ok(Self { epoch, key, own })
+        Ok(Self {
+            membership,
+            epoch,
+            key,
+            own,
+        })
     }
 
     /// How many other holders must answer.
@@ -43,6 +49,22 @@ impl<'a> Seat<'a> {
 pub struct Verdict {
     pub liars: Vec<u32>,
     pub outputs: Option<Vec<Output>>,
+}
+
+impl Verdict {
+    pub fn blame(liar: u32) -> Self {
+        Self {
+            liars: vec![liar],
+            outputs: None,
+        }
+    }
+
+    pub fn done(outputs: Vec<Output>) -> Self {
+        Self {
+            liars: Vec::new(),
+            outputs: Some(outputs),
+        }
+    }
 }
 
 pub trait Function {

@@ -8,9 +8,11 @@ use super::{Ask, Inquiry, Round};
 use crate::batch::{self, Located, Opening, Position};
 use crate::dise::{self, Digest, Sealed};
 use crate::encoding::encode;
+use crate::grants::Grants;
 use crate::header::Label;
 use crate::identity::DeviceKey;
 use crate::keys::Scheme;
+use crate::layout::Layout;
 use crate::membership::{Membership, testing};
 use crate::{Result, Rng, jobs};
 
@@ -23,8 +25,9 @@ pub const NOW: Clocks = Clocks {
 pub struct Bench {
     pub devices: Vec<Membership>,
     pub booths: Vec<TicketBooth>,
+    pub grants: Grants,
     freshness: Freshness,
-    rng: Rng,
+    pub rng: Rng,
 }
 
 impl Bench {
@@ -38,6 +41,7 @@ impl Bench {
         Self {
             devices,
             booths,
+            grants: Grants::default(),
             freshness: Freshness {
                 tickets,
                 counter: 0,
@@ -66,7 +70,14 @@ impl Bench {
 
     pub fn answers(&mut self, holder: usize, request: &[u8]) -> Result<Vec<Vec<u8>>> {
         let (membership, from) = (&self.devices[holder], self.devices[0].me());
-        let mut inquiry = Inquiry::admit(membership, from, request, &mut self.booths[holder], NOW)?;
+        let mut inquiry = Inquiry::admit(
+            membership,
+            from,
+            request,
+            &mut self.booths[holder],
+            &self.grants,
+            NOW,
+        )?;
         while !inquiry.verify_authors()? {}
         (0..inquiry.part_count())
             .map(|part| inquiry.answer(membership, part, &mut self.rng))
@@ -83,6 +94,7 @@ impl Bench {
         )
     }
 
+    /// Asks the last devices first.
     pub fn complete(&mut self, mut round: Round) -> Result<Round> {
         let mut holders = (1..self.devices.len()).rev();
         while round.parts_left() > 0 {
@@ -98,8 +110,14 @@ impl Bench {
     }
 
     pub fn start_encrypt(&mut self, messages: &[&[u8]]) -> (Vec<dise::Draft>, Round) {
-        let draft =
-            |message: &&[u8]| dise::Draft::new(Label::default(), &digest(message), &mut self.rng);
+        let draft = |message: &&[u8]| {
+            dise::Draft::new(
+                Label::default(),
+                Layout::Message,
+                &digest(message),
+                &mut self.rng,
+            )
+        };
         let drafts: Vec<_> = messages.iter().map(draft).collect();
         let headers = |key, author, freshness| {
             drafts
@@ -138,7 +156,7 @@ impl Bench {
             .map(|bytes| Sealed::parse(bytes, bytes.len() as u64))
             .collect::<Result<_>>()?;
         let headers = sealed.iter().map(|sealed| sealed.signed.clone()).collect();
-        let round = self.complete(Round::new(&self.devices[0], Ask::Decrypt { headers })?)?;
+        let round = self.complete(Round::new(&self.devices[0], Ask::Decrypt(headers))?)?;
         let open = |(item, bytes): (usize, &Vec<u8>)| {
             let (header, result) = round.result(item)?;
             let unlocked = sealed[item].unlock(result);
@@ -164,7 +182,12 @@ impl Bench {
             &mut self.rng,
         )
         .unwrap();
-        let mut payload = records.concat();
+        draft = draft.under_keys_named(&self.devices[0], "default").unwrap();
+        self.seal(draft, records.concat())
+    }
+
+    pub fn seal(&mut self, mut draft: batch::Draft, mut payload: Vec<u8>) -> Vec<u8> {
+        let scheme = draft.scheme();
         let mut rest = &payload[..];
         while let Some(length) = draft.commit_length() {
             draft
@@ -194,10 +217,7 @@ impl Bench {
         let (batch, opening) = locate(bytes, records)?;
         self.complete(Round::new(
             &self.devices[0],
-            Ask::DecryptRange {
-                batch: batch.signed,
-                records: opening.records(),
-            },
+            Ask::DecryptRanges(vec![(batch.signed, opening.range())]),
         )?)
     }
 }
@@ -215,20 +235,19 @@ fn locate(bytes: &[u8], records: Position) -> Result<(Located, Opening)> {
         .into_iter()
         .flat_map(|part| bytes[part].to_vec())
         .collect();
-    let opening = Opening::new(&batch, records, &index)?;
+    let opening = Opening::new(&batch, records, &index, &[])?;
     Ok((batch, opening))
 }
 
 pub fn open_range(bytes: &[u8], records: Position, round: &Round) -> Result<Vec<Vec<u8>>> {
     let (batch, mut opening) = locate(bytes, records)?;
     let (bounds, first) = (opening.bounds().to_vec(), opening.records().start);
+    let pads = jobs::block_on(opening.pads(round.outputs()?)?)?;
+    opening.unlock(&pads);
     let mut payload = bytes[batch.payload_start..].to_vec();
     let mut rest = &mut payload[bounds[0] as usize..];
     while let Some(length) = opening.step_length() {
-        opening.decrypt(
-            rest.split_off_mut(..length as usize).unwrap(),
-            round.outputs()?,
-        )?;
+        opening.decrypt(rest.split_off_mut(..length as usize).unwrap())?;
     }
     let bound = |record: u32| bounds[(record - first) as usize] as usize;
     Ok((records.start..records.end)

@@ -1,12 +1,14 @@
 //! The holder's side: a request that has met the rules, to be shown to the policy and then answered.
 
 use super::function::Seat;
-use super::request::{Ask, MAX_REQUEST_BYTES, Plan, Request};
+use super::plan::Plan;
+use super::request::{Ask, MAX_REQUEST_BYTES, Request};
 use super::tickets::{Clocks, TicketBooth};
 use crate::encoding::decode;
+use crate::grants::Grants;
 use crate::header::{Header, SignedHeader};
 use crate::identity::DeviceId;
-use crate::membership::{AuthorStatus, Membership};
+use crate::membership::{AuthorStatus, Membership, Role};
 use crate::transcript::{Hash, Transcript};
 use crate::{Code, Result, Rng, ensure};
 
@@ -15,6 +17,7 @@ const SIGNATURES_A_STEP: usize = 256;
 pub struct Inquiry {
     plan: Plan,
     verified: usize,
+    is_granted: bool,
 }
 
 impl Inquiry {
@@ -24,6 +27,7 @@ impl Inquiry {
         from: DeviceId,
         bytes: &[u8],
         booth: &mut TicketBooth,
+        grants: &Grants,
         now: Clocks,
     ) -> Result<Self> {
         ensure!(
@@ -35,21 +39,40 @@ impl Inquiry {
         if let Ask::Encrypt { freshness, .. } = &request.ask {
             booth.redeem(freshness, now)?;
         }
+        let plan = Plan::new(membership, from, request)?;
+        let is_granted = membership.role_of(&from) == Some(Role::Reader);
+        if is_granted {
+            grants.require(membership, from, &plan.request.ask, now.wall as i64)?;
+        }
         Ok(Self {
-            plan: Plan::new(membership, from, request)?,
+            plan,
             verified: 0,
+            is_granted,
         })
     }
 
     /// Checks some more of the authors' signatures. Returns whether all are now checked.
     pub fn verify_authors(&mut self) -> Result<bool> {
-        let unchecked = &self.plan.request.ask.signed_headers()[self.verified..];
-        let step = &unchecked[..unchecked.len().min(SIGNATURES_A_STEP)];
-        if !step.is_empty() {
+        let step = (self.verified..self.verified + SIGNATURES_A_STEP)
+            .map_while(|item| self.ask().signed_header(item));
+        let count = step.clone().count();
+        if count > 0 {
             SignedHeader::verify_all(step)?;
         }
-        self.verified += step.len();
-        Ok(step.len() == unchecked.len())
+        self.verified += count;
+        Ok(self.ask().signed_header(self.verified).is_none())
+    }
+
+    /// Whether grants cover it, which t holders have approved already. A reader may ask for nothing else.
+    pub fn is_granted(&self) -> bool {
+        self.is_granted
+    }
+
+    /// The header of a stream's part, if that is all that is asked for.
+    pub fn stream_part(&self) -> Option<&Header> {
+        self.ask()
+            .header(0)
+            .filter(|header| self.ask().item_count() == 1 && header.stream().is_some())
     }
 
     pub fn ask(&self) -> &Ask {
@@ -68,9 +91,22 @@ impl Inquiry {
     }
 
     /// Equal for two requests exactly when one approval may serve both: when they differ only in
-    /// epoch or freshness, as a retry does.
+    /// epoch or freshness, as a retry does, or are for parts of one stream.
     pub fn subject(&self) -> Hash {
         let mut subject = Transcript::new("quorate/request/subject");
+        if let Some(part) = self.stream_part() {
+            let is_encrypt = matches!(self.ask(), Ask::Encrypt { .. });
+            let stream = (
+                is_encrypt,
+                part.stream(),
+                part.key,
+                part.author,
+                &part.label,
+            );
+            return Transcript::new("quorate/request/stream")
+                .value(&stream)
+                .hash();
+        }
         match self.ask() {
             Ask::Encrypt { headers, .. } => {
                 for header in headers {
@@ -92,7 +128,7 @@ impl Inquiry {
     /// The caller must have the policy's approval.
     pub fn answer(&self, membership: &Membership, part: usize, rng: &mut Rng) -> Result<Vec<u8>> {
         ensure!(
-            self.verified == self.ask().signed_headers().len(),
+            self.ask().signed_header(self.verified).is_none(),
             Denied,
             "The authors' signatures are not checked."
         );

@@ -8,8 +8,11 @@
 //! Channels must be private and authenticated: t answers give a ciphertext's key.
 
 mod bases;
+mod endorsing;
 mod function;
+mod hise;
 mod inquiry;
+mod plan;
 mod proven;
 mod request;
 mod round;
@@ -17,10 +20,11 @@ mod signing;
 pub mod tickets;
 
 #[cfg(test)]
-mod harness;
+pub(crate) mod harness;
 #[cfg(test)]
 mod tests;
 
 pub use inquiry::Inquiry;
-pub use request::{Ask, MAX_ITEMS, MAX_SIGNED_MESSAGE_BYTES, check_authentic};
-pub use round::Round;
+pub use plan::check_authentic;
+pub use request::{Ask, MAX_ITEMS, MAX_SIGNED_MESSAGE_BYTES, RangeAsk};
+pub use round::{Round, current_key};

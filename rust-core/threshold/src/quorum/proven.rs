@@ -4,7 +4,7 @@
 //! One proof covers all the bases, through a linear combination whose 128-bit weights are a hash of
 //! everything claimed. Every claimed value is checked to be in the group first.
 
-use ff::{Field, PrimeField};
+use ff::PrimeField;
 use group::{Group, GroupEncoding};
 use zeroize::Zeroizing;
 
@@ -14,8 +14,38 @@ use crate::encoding::encode;
 use crate::groups::CommitmentGroup;
 use crate::keys::KeyGroup;
 use crate::proof::{Equation, Proof};
-use crate::transcript::Transcript;
+use crate::transcript::{Hash, Transcript};
 use crate::{Result, Rng, lagrange};
+
+/// The context of a holder's proof about these encoded values, and a weight for each.
+pub fn weigh<F: PrimeField>(
+    seat: &Seat,
+    prover: u32,
+    inputs: &Hash,
+    values: &[u8],
+    count: usize,
+) -> (Transcript, Vec<F>) {
+    let mut context = Transcript::new("quorate/evaluation");
+    context
+        .value(&(seat.key.id, seat.epoch.hash(), prover, inputs))
+        .bytes(values);
+    let mut stream = Transcript::new("quorate/evaluation/weights")
+        .bytes(&context.hash())
+        .reader();
+    let draw = || {
+        let mut bytes = [0; 16];
+        stream.fill(&mut bytes);
+        Some(F::from_u128(u128::from_le_bytes(bytes)))
+    };
+    // One weight may be fixed, which makes a single value free to weigh.
+    (
+        context,
+        std::iter::once(F::ONE)
+            .chain(std::iter::from_fn(draw))
+            .take(count)
+            .collect(),
+    )
+}
 
 /// What a holder claims: these encoded values are the bases times its share.
 struct Claim<L: Linear> {
@@ -28,23 +58,7 @@ struct Claim<L: Linear> {
 
 impl<L: Linear> Claim<L> {
     fn new(bases: &L, seat: &Seat, prover: u32, values: &[u8]) -> Result<Self> {
-        let mut context = Transcript::new("quorate/evaluation");
-        context
-            .value(&(seat.key.id, seat.epoch.hash(), prover, bases.inputs()))
-            .bytes(values);
-        let mut stream = Transcript::new("quorate/evaluation/weights")
-            .bytes(&context.hash())
-            .reader();
-        let draw = || {
-            let mut bytes = [0; 16];
-            stream.fill(&mut bytes);
-            Some(ScalarOf::<L>::from_u128(u128::from_le_bytes(bytes)))
-        };
-        // One weight may be fixed, which makes a single value free to weigh.
-        let weights: Vec<_> = std::iter::once(Field::ONE)
-            .chain(std::iter::from_fn(draw))
-            .take(bases.count())
-            .collect();
+        let (context, weights) = weigh(seat, prover, bases.inputs(), values, bases.count());
         Ok(Self {
             base: [bases.weighted_base_vartime(&weights)],
             commitment: L::Committed::commitment_of(seat.key)?.at(prover),
@@ -138,10 +152,7 @@ impl<L: Linear> Function for Proven<L> {
         match self.verify(seat, index, answer)? {
             Some(values) => self.verified.push((index, values)),
             None => {
-                return Ok(Verdict {
-                    liars: vec![index],
-                    outputs: None,
-                });
+                return Ok(Verdict::blame(index));
             }
         }
         if self.verified.len() < seat.needed() {
@@ -161,9 +172,10 @@ impl<L: Linear> Function for Proven<L> {
             .iter()
             .map(|(_, values)| &values[..])
             .collect();
-        Ok(Verdict {
-            liars: Vec::new(),
-            outputs: Some(self.bases.combine(own.as_deref(), weights, &values)),
-        })
+        Ok(Verdict::done(self.bases.combine(
+            own.as_deref(),
+            weights,
+            &values,
+        )))
     }
 }

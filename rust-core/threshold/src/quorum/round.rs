@@ -1,7 +1,8 @@
 //! The requester's side: one request, and the answers to it so far.
 
 use super::function::{Function, Output, Seat, Verdict};
-use super::request::{Ask, MAX_REQUEST_BYTES, Plan, Request};
+use super::plan::Plan;
+use super::request::{Ask, MAX_REQUEST_BYTES, Request};
 use super::tickets::Freshness;
 use crate::encoding::encode;
 use crate::header::Header;
@@ -11,7 +12,7 @@ use crate::membership::Membership;
 use crate::transcript::Hash;
 use crate::{Code, Result, ensure};
 
-fn current_key(membership: &Membership, scheme: Scheme, name: &str) -> Result<KeyId> {
+pub fn current_key(membership: &Membership, scheme: Scheme, name: &str) -> Result<KeyId> {
     let key = membership
         .epoch()
         .current_key(scheme, name)
@@ -93,6 +94,10 @@ impl Round {
         Ok(bytes)
     }
 
+    pub fn ask(&self) -> &Ask {
+        &self.plan.request.ask
+    }
+
     pub fn part_count(&self) -> usize {
         self.plan.parts.len()
     }
@@ -154,12 +159,22 @@ impl Round {
         Ok(&self.outputs)
     }
 
-    /// The one output that is no secret.
-    pub fn signature(&self) -> Result<&[u8]> {
+    /// The outputs for one range of a batch.
+    pub fn outputs_of(&self, item: usize) -> Result<&[Output]> {
+        let parts = &self.plan.parts;
+        let start_of = |item| parts.get(parts.partition_point(|part| part.item < item));
+        let [start, end] = [item, item + 1]
+            .map(|item| start_of(item).map_or(self.outputs.len(), |part| part.results.start));
+        Ok(&self.outputs()?[start..end])
+    }
+
+    /// A signature or a permit: the outputs that are no secret.
+    pub fn public_output(&self) -> Result<&[u8]> {
+        let is_public = matches!(self.plan.request.ask, Ask::Sign { .. } | Ask::Grant(_));
         ensure!(
-            matches!(self.plan.request.ask, Ask::Sign { .. }),
+            is_public,
             InvalidInput,
-            "That request was not for a signature."
+            "That request's output is a secret."
         );
         Ok(&self.outputs()?[0])
     }

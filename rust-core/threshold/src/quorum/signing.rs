@@ -46,10 +46,7 @@ impl Function for Signing {
         let Some(partial) =
             encoding.and_then(|bytes| G2::from_bytes_unchecked(&bytes.into()).into_option())
         else {
-            return Ok(Verdict {
-                liars: vec![index],
-                outputs: None,
-            });
+            return Ok(Verdict::blame(index));
         };
         self.partials.push((index, partial));
         if self.partials.len() < seat.needed() {
@@ -62,10 +59,9 @@ impl Function for Signing {
             self.partials.iter().copied().chain(own).unzip();
         let signature = combine_vartime::<G2>(&indexes, &partials);
         if self.verifies(commitment.at(0), &signature) {
-            return Ok(Verdict {
-                liars: Vec::new(),
-                outputs: Some(vec![Output::new(signature.to_bytes().0.into())]),
-            });
+            return Ok(Verdict::done(vec![Output::new(
+                signature.to_bytes().0.into(),
+            )]));
         }
         let (good, bad): (Vec<_>, Vec<_>) = self
             .partials

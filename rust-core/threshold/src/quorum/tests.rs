@@ -4,7 +4,7 @@ use quorate_curve::{G1, G2};
 
 use super::harness::{Bench, NOW, open_range};
 use super::request::Request;
-use super::{Ask, Inquiry, Round};
+use super::{Ask, Inquiry, RangeAsk, Round};
 use crate::batch::Position;
 use crate::encoding::{decode, encode};
 use crate::header::SignedHeader;
@@ -18,6 +18,16 @@ fn code_of<T>(outcome: Result<T>) -> Option<Code> {
 
 fn signed_header(ciphertext: &[u8]) -> SignedHeader {
     SignedHeader::parse(ciphertext).unwrap().0
+}
+
+fn ask_for(batch: &SignedHeader, records: Position) -> Ask {
+    Ask::DecryptRanges(vec![(
+        batch.clone(),
+        RangeAsk {
+            records,
+            times: Vec::new(),
+        },
+    )])
 }
 
 fn numbered(count: u8) -> Vec<Vec<u8>> {
@@ -45,7 +55,7 @@ fn a_writer_encrypts_with_no_share_and_cannot_decrypt() {
     let mut bench = Bench::new(devices);
     let headers = vec![signed_header(&bench.encrypt(&[b"reading"])[0])];
     assert_eq!(
-        code_of(bench.answers_to(Ask::Decrypt { headers })),
+        code_of(bench.answers_to(Ask::Decrypt(headers))),
         Some(Code::Denied)
     );
 }
@@ -109,7 +119,7 @@ fn a_decrypt_request_cannot_forge() {
     for forged in [in_anothers_name, by_a_stranger] {
         for headers in [vec![forged.clone()], vec![genuine.clone(), forged]] {
             assert_eq!(
-                code_of(bench.answers_to(Ask::Decrypt { headers })),
+                code_of(bench.answers_to(Ask::Decrypt(headers))),
                 Some(Code::InvalidCiphertext)
             );
         }
@@ -121,14 +131,12 @@ fn a_reader_never_gets_a_batch_key_or_part_of_a_leaf() {
     let mut bench = Bench::two_of_three();
     let batch = signed_header(&bench.encrypt_batch(Scheme::KeyTree, 4, &numbered(10)));
     assert_eq!(
-        code_of(bench.answers_to(Ask::Decrypt {
-            headers: vec![batch.clone()]
-        })),
+        code_of(bench.answers_to(Ask::Decrypt(vec![batch.clone()]))),
         Some(Code::InvalidCiphertext)
     );
     let records = Position { start: 1, end: 4 };
     assert_eq!(
-        code_of(bench.answers_to(Ask::DecryptRange { batch, records })),
+        code_of(bench.answers_to(ask_for(&batch, records))),
         Some(Code::Denied)
     );
 }
@@ -149,7 +157,7 @@ fn a_key_serves_only_its_own_scheme() {
         .id;
     let headers = vec![header.sign(&testing::device_key(0))];
     assert_eq!(
-        code_of(bench.answers_to(Ask::Decrypt { headers })),
+        code_of(bench.answers_to(Ask::Decrypt(headers))),
         Some(Code::InvalidCiphertext)
     );
 }
@@ -167,6 +175,7 @@ fn strangers_and_other_epochs_are_refused() {
         stranger,
         &request,
         &mut bench.booths[1],
+        &bench.grants,
         NOW,
     );
     assert_eq!(code_of(admitted), Some(Code::Denied));
@@ -214,31 +223,23 @@ fn every_function_names_a_liar() {
         Round::sign(&bench.devices[0], "default", b"m".to_vec()).unwrap()
     });
 
-    let batch = signed_header(&bench.encrypt_batch(Scheme::KeyTree, 1, &numbered(3)));
-    let range = Ask::DecryptRange {
-        batch: batch.clone(),
-        records: Position { start: 0, end: 2 },
-    };
-    goes_round_a_liar(bench, |bench| {
-        Round::new(&bench.devices[0], range.clone()).unwrap()
-    });
-    goes_round_a_liar(bench, |bench| {
-        let (freshness, header) = (bench.fresh(), batch.header.clone());
-        let headers = |_, _, freshness| {
-            vec![crate::header::Header {
-                freshness,
-                ..header
-            }]
-        };
-        Round::encrypt(
-            &bench.devices[0],
-            Scheme::KeyTree,
-            "default",
-            freshness,
-            headers,
-        )
-        .unwrap()
-    });
+    for scheme in [Scheme::KeyTree, Scheme::Hise] {
+        let batch = signed_header(&bench.encrypt_batch(scheme, 1, &numbered(4)));
+        let range = ask_for(&batch, Position { start: 0, end: 3 });
+        goes_round_a_liar(bench, |bench| {
+            Round::new(&bench.devices[0], range.clone()).unwrap()
+        });
+        goes_round_a_liar(bench, |bench| {
+            let (freshness, header) = (bench.fresh(), batch.header.clone());
+            let headers = |_, _, freshness| {
+                vec![crate::header::Header {
+                    freshness,
+                    ..header
+                }]
+            };
+            Round::encrypt(&bench.devices[0], scheme, "default", freshness, headers).unwrap()
+        });
+    }
 }
 
 #[test]
@@ -264,7 +265,7 @@ fn a_signature_is_a_plain_one() {
         .complete(Round::sign(&bench.devices[0], "default", b"message".to_vec()).unwrap())
         .unwrap();
     let signature = G2::from_bytes(
-        &<[u8; 96]>::try_from(round.signature().unwrap())
+        &<[u8; 96]>::try_from(round.public_output().unwrap())
             .unwrap()
             .into(),
     )
@@ -281,14 +282,17 @@ fn a_signature_is_a_plain_one() {
 #[test]
 fn any_flipped_bit_in_a_batch_is_an_error() {
     let mut bench = Bench::two_of_three();
-    for scheme in [Scheme::KeyTree, Scheme::Atse] {
+    for (scheme, count) in [(Scheme::KeyTree, 11), (Scheme::Atse, 11), (Scheme::Hise, 2)] {
         let (bytes, all) = (
-            bench.encrypt_batch(scheme, 1, &numbered(11)),
-            Position { start: 0, end: 11 },
+            bench.encrypt_batch(scheme, 1, &numbered(count)),
+            Position {
+                start: 0,
+                end: count.into(),
+            },
         );
         let round = bench.ask_range(&bytes, all).unwrap();
-        assert_eq!(open_range(&bytes, all, &round).unwrap(), numbered(11));
-        for at in 0..bytes.len() {
+        assert_eq!(open_range(&bytes, all, &round).unwrap(), numbered(count));
+        for at in (0..bytes.len()).step_by(if scheme == Scheme::Hise { 7 } else { 1 }) {
             let mut damaged = bytes.clone();
             damaged[at] ^= 1 << (at % 8);
             let inspected = crate::inspect(&bench.devices[0], &damaged, damaged.len() as u64);
@@ -301,19 +305,40 @@ fn any_flipped_bit_in_a_batch_is_an_error() {
 #[test]
 fn answers_for_one_range_open_no_other() {
     let mut bench = Bench::two_of_three();
-    let [bytes, twin] = [(); 2].map(|()| bench.encrypt_batch(Scheme::KeyTree, 1, &numbered(16)));
-    let granted = Position { start: 0, end: 8 };
-    let round = bench.ask_range(&bytes, granted).unwrap();
-    for (bytes, records) in [
-        (&bytes, Position { start: 8, end: 16 }),
-        (&bytes, Position { start: 0, end: 16 }),
-        (&twin, granted),
-    ] {
-        assert_eq!(
-            code_of(open_range(bytes, records, &round)),
-            Some(Code::InvalidCiphertext)
-        );
+    for scheme in [Scheme::KeyTree, Scheme::Hise] {
+        let [bytes, twin] = [(); 2].map(|()| bench.encrypt_batch(scheme, 1, &numbered(16)));
+        let [granted, rest, all] =
+            [(0, 8), (8, 16), (0, 16)].map(|(start, end)| Position { start, end });
+        let round = bench.ask_range(&bytes, granted).unwrap();
+        for (bytes, records) in [(&bytes, rest), (&bytes, all), (&twin, granted)] {
+            assert_eq!(
+                code_of(open_range(bytes, records, &round)),
+                Some(Code::InvalidCiphertext)
+            );
+        }
     }
+}
+
+/// With a node's hash free of the header, `left(a) - left(b) + right(b)` would be the key of `right(a)`.
+#[test]
+fn hise_answers_for_two_batches_do_not_combine() {
+    let mut bench = Bench::two_of_three();
+    let [a, b] = [(); 2].map(|()| bench.encrypt_batch(Scheme::Hise, 1, &numbered(2)));
+    let mut key = |bytes: &[u8], start| {
+        let round = bench
+            .ask_range(
+                bytes,
+                Position {
+                    start,
+                    end: start + 1,
+                },
+            )
+            .unwrap();
+        decode::<crate::encoding::Point<G1>>(&round.outputs().unwrap()[0][..48], Code::Stale, "")
+            .unwrap()
+            .0
+    };
+    assert_ne!(key(&a, 0) - key(&b, 0) + key(&b, 1), key(&a, 1));
 }
 
 #[test]
@@ -342,11 +367,11 @@ proptest! {
     fn any_range_of_any_batch_opens(
         records in prop::collection::vec(prop::collection::vec(any::<u8>(), 0..5), 1..90),
         granularity in 1..4u32,
-        atse in prop::bool::weighted(0.2),
+        scheme in prop::sample::select(vec![Scheme::KeyTree, Scheme::KeyTree, Scheme::KeyTree, Scheme::Atse, Scheme::Hise]),
         edges: (prop::sample::Index, prop::sample::Index),
     ) {
         let mut bench = Bench::two_of_three();
-        let bytes = bench.encrypt_batch(if atse { Scheme::Atse } else { Scheme::KeyTree }, granularity, &records);
+        let bytes = bench.encrypt_batch(scheme, granularity, &records);
         let (a, b) = (edges.0.index(records.len()), edges.1.index(records.len()));
         let range = Position { start: a.min(b) as u32, end: a.max(b) as u32 + 1 };
         let round = bench.ask_range(&bytes, range).unwrap();

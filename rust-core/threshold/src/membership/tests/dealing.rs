@@ -35,7 +35,7 @@ fn run_spoilt(network: &mut Network, dealer: usize, flaw: Flaw) {
 }
 
 #[test]
-fn a_new_group_has_four_independent_keys_that_any_quorum_reaches() {
+fn a_new_group_has_independent_keys_that_any_quorum_reaches() {
     let members = group(2, 3);
     let keys = members[0].epoch().keys();
     assert_eq!(
@@ -52,8 +52,8 @@ fn a_new_group_has_four_independent_keys_that_any_quorum_reaches() {
         let encoded = crate::encoding::encode(&secret);
         assert_eq!(
             encoded[33..] == [0; 32],
-            key.scheme == Scheme::Bls,
-            "only signing keys are unblinded"
+            matches!(key.scheme, Scheme::Bls | Scheme::HiseNodes),
+            "only keys that have a public value are unblinded"
         );
         assert!(!secrets.contains(&encoded[1..33].to_vec()));
         secrets.push(encoded[1..33].to_vec());

@@ -1,0 +1,49 @@
+//! A list of entries, kept as columns so that many small ones cost little.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use crate::{Result, ensure};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Entries {
+    /// Milliseconds since 1970.
+    pub times: Vec<i64>,
+    pub lengths: Vec<u32>,
+    /// The records, end to end.
+    pub bytes: Vec<u8>,
+}
+
+impl Entries {
+    pub fn check(&self) -> Result<()> {
+        let total: u64 = self.lengths.iter().copied().map(u64::from).sum();
+        ensure!(
+            self.times.len() == self.lengths.len() && total == self.bytes.len() as u64,
+            InvalidCiphertext,
+            "A log's entries are malformed."
+        );
+        Ok(())
+    }
+
+    pub fn push(&mut self, time: i64, record: &[u8]) {
+        self.times.push(time);
+        self.lengths.push(record.len() as u32);
+        self.bytes.extend_from_slice(record);
+    }
+
+    /// The entries must have passed [`Self::check`].
+    pub fn iter(&self) -> impl Iterator<Item = (i64, &[u8])> {
+        let mut rest = &self.bytes[..];
+        let records = self
+            .lengths
+            .iter()
+            .map_while(move |&length| rest.split_off(..length as usize));
+        self.times.iter().copied().zip(records)
+    }
+}
+
+/// Part of a batch, in order of time. `numbers` say where each entry stands in the order of appending.
+#[derive(Default, BorshSerialize, BorshDeserialize)]
+pub struct Leaf {
+    pub numbers: Vec<u32>,
+    pub entries: Entries,
+}
