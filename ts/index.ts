@@ -13,6 +13,8 @@ export type {
   SendOptions,
   SignOptions,
 } from './device/group.js'
+export type { GrantOptions } from './device/grant.js'
+export type { DecryptStreamOptions, EncryptStreamOptions } from './device/stream.js'
 export type { EngineName } from './engine/load.js'
 export { type ErrorCode, QuorateError } from './error.js'
 export type { Data } from './input.js'
@@ -21,9 +23,18 @@ export type * from './membership/types.js'
 export type { DeviceConnection } from './network/network.js'
 export type { Invitation, Paired, PairedDevice } from './network/pairings.js'
 export type { RelayStatus } from './network/relays.js'
-export type { ApprovalRequest, Approve, CiphertextItem, EncryptionScheme, MessageItem } from './policy/request.js'
 export * as policy from './policy/rules.js'
 export type { CiphertextInfo } from './quorum/core.js'
 export type { Wake, WakeRequest } from './quorum/waker.js'
+export type {
+  ApprovalRequest,
+  Approve,
+  CiphertextItem,
+  CiphertextKind,
+  EncryptionScheme,
+  Grant,
+  MessageItem,
+} from './policy/request.js'
+export type { Files } from './storage/files.js'
 export { memoryStorage } from './storage/memory.js'
 export type { DeviceStorage, Store } from './storage/storage.js'

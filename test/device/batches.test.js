@@ -25,6 +25,8 @@ it.each([
   ['key-tree', 7, 500],
   ['atse', 1, 40],
   ['atse', 3, 40],
+  ['hise', 1, 37],
+  ['hise', 3, 40],
 ])('opens any range of a %s batch of granularity %i', async (scheme, granularity, count) => {
   const records = numbered(count)
   const batch = await a.encryptBatch(records, { scheme, granularity })
@@ -108,6 +110,6 @@ it('names bad input, and works on', async () => {
   await rejects(b.decryptBatch(batch.subarray(0, -1)), 'INVALID_CIPHERTEXT', /cut short/)
   await rejects(b.decryptBatch(batch, { label: 'y' }), 'INVALID_CIPHERTEXT', /label/)
   await rejects(b.decrypt(batch), 'INVALID_CIPHERTEXT', /decryptBatch/)
-  await rejects(b.decryptBatch(await a.encrypt('x')), 'INVALID_CIPHERTEXT', /not a batch/)
+  await rejects(b.decryptBatch(await a.encrypt('x')), 'INVALID_CIPHERTEXT', /single message/)
   expect(await b.decryptBatch(batch)).toHaveLength(5)
 })

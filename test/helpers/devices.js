@@ -1,4 +1,4 @@
-import { createTestGroup } from 'quorate/testing'
+import { createTestDevice, createTestGroup } from 'quorate/testing'
 import { onTestFinished, vi } from 'vitest'
 
 import { pack, unpack } from '../../ts/network/envelope.js'
@@ -43,4 +43,12 @@ export function person() {
     approve: (request) => new Promise((decide) => prompts.push({ request, decide })),
     prompted: (count = 1) => vi.waitUntil(() => prompts[count - 1], { timeout: 10_000, interval: 5 }),
   }
+}
+
+/** Pairs a new device with the first of a test group, and adds it with a role that has no share. */
+export async function enrol({ members, devices }, role, options) {
+  const device = await closing(createTestDevice({ name: role, ...options }))
+  const pairing = await device.join((await devices[0].invite()).code)
+  await members[0].reshare({ add: [{ id: device.id, role }] })
+  return { device, group: await pairing.group }
 }

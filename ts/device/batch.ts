@@ -1,6 +1,6 @@
-import { concatBytes } from '@noble/hashes/utils.js'
+import { joinBytes } from '../bytes.js'
 import type { BatchDraft, BatchOpening, Round } from '../engine/generated/device/index.js'
-import { runJobs } from '../engine/jobs.js'
+import { runJobs, type Work } from '../engine/jobs.js'
 import { QuorateError } from '../error.js'
 import { asArray, asBytes, asChoice, asData, asInteger, type Data } from '../input.js'
 import { owning, takeInfo } from '../quorum/core.js'
@@ -23,8 +23,8 @@ export interface EncryptBatchOptions extends CallOptions, KeyOption {
   readonly label?: string
   /** Records in a leaf, the smallest unit that can be opened. The default is 1. Larger is faster. */
   readonly granularity?: number
-  /** 'key-tree', the default, opens any range with a few pairings. 'atse' takes one for each leaf. */
-  readonly scheme?: 'key-tree' | 'atse'
+  /** 'key-tree', the default, opens any range with a few pairings. The others take some for each leaf. */
+  readonly scheme?: 'key-tree' | 'atse' | 'hise'
 }
 
 export interface DecryptBatchOptions extends CallOptions, Expectations {
@@ -53,7 +53,7 @@ export async function encryptBatch(
   options: EncryptBatchOptions,
 ): Promise<Uint8Array> {
   const { core } = session
-  const scheme = asChoice(options.scheme ?? 'key-tree', 'scheme', ['key-tree', 'atse'])
+  const scheme = asChoice(options.scheme ?? 'key-tree', 'scheme', ['key-tree', 'atse', 'hise'])
   const granularity = asInteger(options.granularity ?? 1, 'granularity', 1, MAX_U32)
   const [label, key] = [checkLabel(session, options.label), keyName(options)]
   let size = 0
@@ -64,41 +64,55 @@ export async function encryptBatch(
   })
 
   const lengths = Uint32Array.from(contents, ({ length }) => length)
-  let draft: BatchDraft | undefined = new core.exports.BatchDraft(scheme, label, granularity, lengths)
+  const draft = new core.exports.BatchDraft(session.group.handle, key, scheme, label, granularity, lengths)
+  return sealBatch(session, draft, contents, key, options)
+}
+
+/** Takes a draft and its records through to a batch, and frees the draft. It copies the records before it waits. */
+export async function sealBatch(
+  session: Session,
+  draft: BatchDraft,
+  contents: readonly Uint8Array[],
+  key: string,
+  options: CallOptions,
+): Promise<Uint8Array> {
+  const size = contents.reduce((sum, { length }) => sum + length, 0)
+  let isConsumed = false
   try {
-    const own = draft
-    const batch = new Uint8Array(own.frontSize + size)
-    const payload = batch.subarray(batch.length - size)
-    contents.reduce((offset, bytes) => (payload.set(bytes, offset), offset + bytes.length), 0)
+    const batch = new Uint8Array(draft.frontSize + size)
+    const payload = joinBytes(contents, batch.subarray(batch.length - size))
 
     const pace = new Pace(phase(options, 0, 0.05), 2 * size)
     await inSteps(
       payload,
-      () => own.commitLength(),
-      (piece) => own.commit(piece),
+      () => draft.commitLength(),
+      (piece) => draft.commit(piece),
       pace,
     )
     await inSteps(
       payload,
-      () => own.encryptLength(),
-      (piece) => own.encrypt(piece),
+      () => draft.encryptLength(),
+      (piece) => draft.encrypt(piece),
       pace,
     )
 
     const start = (tickets: Uint8Array, counter: bigint): Round =>
-      own.round(session.group.handle, key, tickets, counter)
+      draft.round(session.group.handle, key, tickets, counter)
     const asked = session.ask({ operation: 'encrypt', bytes: HEADER_COST_BYTES, start }, phase(options, 0.05, 0.06))
     const wrapping = await owning(await asked, (round) => {
       const author = session.key
-      draft = undefined
-      return own.wrap(round, author)
+      isConsumed = true
+      return draft.wrap(round, author)
     })
-    const { signal, onProgress } = phase(options, 0.06, 1)
-    batch.set(await runJobs(core, wrapping, { signal, onProgress, workers: session.workers }))
+    batch.set(await run(session, wrapping, phase(options, 0.06, 1)))
     return batch
   } finally {
-    draft?.free()
+    if (!isConsumed) draft.free()
   }
+}
+
+function run({ core, workers }: Session, work: Work, { signal, onProgress }: CallOptions): Promise<Uint8Array> {
+  return runJobs(core, work, { signal, onProgress, workers })
 }
 
 /** Reads the header and the part of the index that the range needs. An empty range needs none. */
@@ -127,7 +141,7 @@ function locate(
     if (start === end) return { start, end }
     const edges = batch.indexParts(start, end)
     const parts = Array.from({ length: edges.length / 2 }, (_, at) => bytes.subarray(edges[2 * at], edges[2 * at + 1]))
-    return { opening: batch.open(start, end, concatBytes(...parts)), start, end }
+    return { opening: batch.open(start, end, joinBytes(parts)), start, end }
   } finally {
     batch.free()
   }
@@ -153,15 +167,17 @@ export async function decryptBatch(
       bytes: HEADER_COST_BYTES,
       start: () => opening.round(session.group.handle),
     } as const
-    await owning(await session.ask(question, phase(options, 0, 0.8)), (round) => {
-      const pace = new Pace(phase(options, 0.8, 0.95), payload.length)
-      return inSteps(
-        payload,
-        () => opening.stepLength(),
-        (piece) => opening.decrypt(round, piece),
-        pace,
-      )
-    })
+    const unlocking = await owning(await session.ask(question, phase(options, 0, 0.4)), (round) => opening.pads(round))
+    const pads = await run(session, unlocking, phase(options, 0.4, 0.8))
+    opening.unlock(pads)
+    pads.fill(0)
+    const pace = new Pace(phase(options, 0.8, 0.95), payload.length)
+    await inSteps(
+      payload,
+      () => opening.stepLength(),
+      (piece) => opening.decrypt(piece),
+      pace,
+    )
   })
 
   // Each record gets its own buffer, so that none shows its neighbours through `.buffer`.

@@ -1,4 +1,4 @@
-import type { Ciphertexts, Round } from '../engine/generated/device/index.js'
+import type { Ciphertexts, Round, StreamCursor } from '../engine/generated/device/index.js'
 import { QuorateError } from '../error.js'
 import { asBytes, type Data } from '../input.js'
 import { type CiphertextInfo, owning, takeInfo } from '../quorum/core.js'
@@ -18,6 +18,8 @@ export interface OpeningOptions extends Expectations {
 export interface Ciphertext extends Expectations {
   readonly bytes: Uint8Array
   readonly associatedData: Uint8Array
+  /** For a part of a stream. */
+  readonly cursor?: StreamCursor
 }
 
 /** Takes the outcome for the ciphertext at `index`. It may throw, which ends the whole call. */
@@ -108,9 +110,10 @@ async function screen(
     const step = ciphertexts.slice(first, first + SIGNATURES_A_STEP)
     let parsed: Parsed[] = []
     for (const [offset, ciphertext] of step.entries()) {
-      const [index, { bytes }] = [first + offset, ciphertext]
+      const [index, { bytes, cursor }] = [first + offset, ciphertext]
       passes(index, () => {
-        const info = takeInfo(list.add(bytes.subarray(0, session.limits.headerBytes), bytes.length))
+        const start = bytes.subarray(0, session.limits.headerBytes)
+        const info = takeInfo(cursor === undefined ? list.add(start, bytes.length) : list.addPart(start, cursor))
         parsed.push({ ciphertext, index, info, slot: slot++ })
       })
     }

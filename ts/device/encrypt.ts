@@ -1,3 +1,4 @@
+import type { StreamCursor } from '../engine/generated/device/index.js'
 import { asData, copyOfData, type Data } from '../input.js'
 import { owning } from '../quorum/core.js'
 import { type CallOptions, phase } from './call-options.js'
@@ -16,6 +17,8 @@ export interface Plaintext {
   readonly bytes: Uint8Array
   readonly label: string
   readonly associatedData: Uint8Array
+  /** For a part of a stream, which must be alone in its call. */
+  readonly part?: { readonly cursor: StreamCursor; readonly isLast: boolean }
 }
 
 const NOTHING = new Uint8Array()
@@ -50,8 +53,10 @@ export function encryptAll(
   const cost = messages.reduce((sum, { bytes }) => sum + bytes.length + ITEM_COST, 0)
   return owning(core.exports.Drafts.empty(), async (drafts) => {
     const committing = new Pace(phase(options, 0, 0.2), cost)
-    for (const { bytes, label, associatedData } of messages) {
-      drafts.add(label, await digestOf(core, associatedData, bytes, committing))
+    for (const { bytes, label, associatedData, part } of messages) {
+      const digest = await digestOf(core, associatedData, bytes, committing)
+      if (part === undefined) drafts.add(label, digest)
+      else drafts.addPart(label, digest, part.cursor, part.isLast)
       await committing.advance(ITEM_COST)
     }
 
@@ -63,6 +68,7 @@ export function encryptAll(
         const sealing = new Pace(phase(options, 0.7, 1), cost)
         const ciphertexts: Uint8Array[] = []
         for (const [index, message] of messages.entries()) {
+          message.part?.cursor.advance(round)
           const keyAndFront = drafts.seal(round, index, session.key)
           const front = keyAndFront.subarray(PAYLOAD_KEY_BYTES)
           const ciphertext = new Uint8Array(front.length + message.bytes.length)

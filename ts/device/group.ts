@@ -23,6 +23,7 @@ import type {
   RotateKeyOptions,
 } from '../membership/index.js'
 import { isRecord } from '../network/envelope.js'
+import type { Grant } from '../policy/request.js'
 import { type CiphertextInfo, owning, takeInfo } from '../quorum/core.js'
 import { decryptBatch, type DecryptBatchOptions, encryptBatch, type EncryptBatchOptions } from './batch.js'
 import { type CallOptions, checkCallOptions, keyName, type KeyOption, MAX_TIMEOUT_MS, phase } from './call-options.js'
@@ -30,9 +31,11 @@ import { Coalescer, type RunAll } from './coalescer.js'
 import { type Ciphertext, decryptAll, type OpeningOptions, takeCiphertext } from './decrypt.js'
 import { encryptAll, type MessageOptions, type Plaintext, takePlaintext } from './encrypt.js'
 import { Emitter } from './events.js'
+import { grantCiphertexts, type GrantOptions } from './grant.js'
 import { MAX_MESSAGE_BYTES, MAX_TOPIC_LENGTH } from './mailbox.js'
 import { runMany, type Settled } from './many.js'
 import type { Session } from './session.js'
+import { decryptStream, type DecryptStreamOptions, encryptStream, type EncryptStreamOptions } from './stream.js'
 
 export interface EncryptOptions extends CallOptions, KeyOption, MessageOptions {}
 export interface DecryptOptions extends CallOptions, OpeningOptions {}
@@ -154,6 +157,26 @@ export class Group extends Emitter<GroupEvents> {
     return decryptBatch(this.#session, batch, checkCallOptions(options, ['start', 'end', 'label', 'author']))
   }
 
+  /** Encrypts any amount in constant memory. */
+  encryptStream(options?: EncryptStreamOptions): TransformStream<Data, Uint8Array> {
+    return encryptStream(this.#session, options)
+  }
+
+  /** Releases only bytes that are authentic, and fails if the stream is cut short. One approval covers it. */
+  decryptStream(options?: DecryptStreamOptions): TransformStream<Uint8Array, Uint8Array> {
+    return decryptStream(this.#session, options)
+  }
+
+  /** Lets a member whose role is 'reader' decrypt a range of a batch, or all under a label, until it expires. */
+  async grant(options: GrantOptions): Promise<Grant> {
+    return grantCiphertexts(this.#session, options)
+  }
+
+  /** The grants in force: on a holder all of them, and on a reader its own. */
+  grants(): Grant[] {
+    return this.#session.grants.list(this.#session.group)
+  }
+
   /** What a ciphertext or batch says of itself, with its author's signature checked. It needs no other device. */
   async inspect(ciphertext: Uint8Array): Promise<CiphertextInfo> {
     const { core, group, limits } = this.#session
@@ -194,7 +217,7 @@ export class Group extends Emitter<GroupEvents> {
     const bytes = new Uint8Array(given)
     const start = () => session.core.exports.Round.sign(session.group.handle, key, bytes)
     return owning(await session.ask({ operation: 'sign', bytes: bytes.length, start }, checked), (round) =>
-      round.signature(),
+      round.output(),
     )
   }
 

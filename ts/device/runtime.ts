@@ -9,6 +9,7 @@ import { borrowEndpoint, startEndpoint } from '../network/node.js'
 import { PeerBook } from '../network/peer-book.js'
 import type { ApprovalRequest } from '../policy/request.js'
 import type { Core } from '../quorum/core.js'
+import { GrantBook } from '../quorum/grant-book.js'
 import { consult } from '../quorum/prompt.js'
 import { closedError, Requester } from '../quorum/requester.js'
 import { Responder } from '../quorum/responder.js'
@@ -91,23 +92,31 @@ async function join(options: DeviceOptions, hooks: RuntimeHooks, undo: (() => un
     return approved
   }
 
+  const grants = await GrantBook.open(core, link, store)
   const memberships = await Memberships.open({
     ...{ engine: core, key, name, store, link, timeout },
     approve: decide,
-    onGroup: (group) => hooks.onGroup(group),
+    onGroup(group) {
+      grants.watch(group)
+      hooks.onGroup(group)
+    },
   })
   undo.push(
     () => memberships.close(),
     () => link.stop(),
   )
 
+  for (const group of memberships.groups) grants.watch(group)
+
   const tickets = new TicketIssuer(core, link, limits.ticketMilliseconds)
   const findGroup = (id: string): GroupMembership | undefined => hooks.findGroup(id)
-  const responder = new Responder({ core, link, tickets, findGroup, approve, approveEncrypt, audit })
+  const responder = new Responder({ core, link, tickets, grants, findGroup, approve, approveEncrypt, audit })
   const requester = new Requester(link.id, link, timeout, new Waker(link, options.wake))
   const mailbox = new Mailbox(link, (from, letter) => hooks.onLetter(from, letter))
   requester.liars.add(({ group, device }) => hooks.onLiar(group, device))
   undo.push(() => [tickets, responder, requester, mailbox].forEach((part) => part.close()))
+  const closeSteps = new Set<() => unknown>()
+  undo.push(() => Promise.all([...closeSteps].map((step) => step())))
   throwIfAborted(signal)
 
   let closing: Promise<void> | undefined
@@ -120,7 +129,7 @@ async function join(options: DeviceOptions, hooks: RuntimeHooks, undo: (() => un
     requireOpen: () => whileOpen(undefined),
     close: () => (closing ??= unwind(undo)),
     sessionFor: (group) => ({
-      ...{ self: link.id, core, limits, workers, timeout, link, store, decide },
+      ...{ self: link.id, core, limits, workers, timeout, link, store, grants, decide },
       get key() {
         return whileOpen(key)
       },
@@ -128,14 +137,23 @@ async function join(options: DeviceOptions, hooks: RuntimeHooks, undo: (() => un
         return whileOpen(group)
       },
       ask: (question, call) => requester.ask(group, question, call),
+      release: (requestId) => requester.release(group, requestId),
+      onClose(step) {
+        closeSteps.add(whileOpen(step))
+        return () => closeSteps.delete(step)
+      },
       post: (to, letter, call) => mailbox.send(to, letter, call.timeout ?? timeout, call.signal),
     }),
   }
 }
 
-function readLimits(core: Core): Session['limits'] & { ticketMilliseconds: number } {
+function readLimits(core: Core): Session['limits'] {
   const limits = core.exports.limits()
-  const { items, labelBytes, headerBytes, plaintextBytes, signedMessageBytes, ticketMilliseconds } = limits
+  const { items, labelBytes, headerBytes, plaintextBytes, signedMessageBytes } = limits
+  const { ticketMilliseconds, streamPartBytes, logBatchEntries, logBatchBytes } = limits
   limits.free()
-  return { items, labelBytes, headerBytes, plaintextBytes, signedMessageBytes, ticketMilliseconds }
+  return {
+    ...{ items, labelBytes, headerBytes, plaintextBytes, signedMessageBytes },
+    ...{ ticketMilliseconds, streamPartBytes, logBatchEntries, logBatchBytes },
+  }
 }

@@ -7,6 +7,8 @@ import type { GroupMembership } from '../membership/index.js'
 import type { Link } from '../network/link.js'
 import type { ApprovalRequest } from '../policy/request.js'
 import type { Question } from '../quorum/call.js'
+import type { GrantBook } from '../quorum/grant-book.js'
+import type { AskOptions } from '../quorum/requester.js'
 import type { CiphertextInfo, Core } from '../quorum/core.js'
 import type { Store } from '../storage/storage.js'
 import type { CallOptions } from './call-options.js'
@@ -16,7 +18,7 @@ import type { Letter } from './mailbox.js'
 export interface Session {
   readonly self: string
   readonly core: Core
-  readonly limits: Pick<Limits, 'items' | 'labelBytes' | 'headerBytes' | 'plaintextBytes' | 'signedMessageBytes'>
+  readonly limits: Omit<Limits, 'free' | typeof Symbol.dispose>
   readonly workers: number | undefined
   readonly timeout: number
   /** These three are the whole device's, and so the same for each of its groups. */
@@ -27,7 +29,11 @@ export interface Session {
   /** Both throw once the device is closed, so read them again after each `await`. */
   readonly key: DeviceKey
   readonly group: GroupMembership
-  ask(question: Question, options: CallOptions): Promise<Round>
+  readonly grants: GrantBook
+  ask(question: Question, options: AskOptions): Promise<Round>
+  release(requestId: string): void
+  /** The step is awaited while storage and network still work. Returns a function that takes it back. */
+  onClose(step: () => unknown): () => void
   post(to: string, letter: Letter, options: CallOptions): Promise<void>
 }
 

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto'
-import { chmod, constants, mkdir, open, readFile, rm, stat, writeFile, type FileHandle } from 'node:fs/promises'
+import { chmod, constants, open, readFile, rm, stat, writeFile, type FileHandle } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
-import { fileURLToPath } from 'node:url'
 
 import { QuorateError } from '../error.js'
-import { asOptions, asText, throwIfAborted } from '../input.js'
+import { asOptions, throwIfAborted } from '../input.js'
+import type { HasFiles } from '../storage/files.js'
 import { importSecret, KEY_BYTES } from '../storage/cipher.js'
 import {
   asPassphrase,
@@ -19,6 +19,7 @@ import { damagedError, type DeviceStorage, type Store } from '../storage/storage
 import { openVaultStore, storageError } from '../storage/vault-store.js'
 import { isUnused, ROOT, Vault, type Blobs } from '../storage/vault.js'
 import * as files from './file-blobs.js'
+import { asPath, makeDirectory, plainFiles } from './plain-files.js'
 import { tryLock } from './file-lock.js'
 
 /** Give one of these, or none for a key file inside the directory. */
@@ -41,21 +42,16 @@ const MAX_KEY_FILE_BYTES = 65_536
  * Encrypted storage in a directory, which is made if need be. With no option the key is kept in that directory, so
  * whoever can read all of it can read the shares.
  */
-export function fileStorage(directory: string | URL, options?: FileStorageOptions): DeviceStorage {
+export function fileStorage(directory: string | URL, options?: FileStorageOptions): DeviceStorage & HasFiles {
   const path = asPath(directory, 'directory')
   const source = keySource(path, options)
   return {
+    files: plainFiles(join(path, 'files')),
     async open(options) {
       throwIfAborted(options?.signal)
       return openDirectory(path, source, options?.signal).catch((cause) => Promise.reject(storageError(cause)))
     },
   }
-}
-
-function asPath(value: string | URL, what: string): string {
-  const path = value instanceof URL && value.protocol === 'file:' ? fileURLToPath(value) : asText(value, what)
-  if (path === '') throw new QuorateError('INVALID_INPUT', `${what} must not be empty.`)
-  return resolve(path)
 }
 
 function keySource(directory: string, value: FileStorageOptions | undefined): KeySource {
@@ -92,12 +88,6 @@ async function openDirectory(directory: string, source: KeySource, signal?: Abor
     await headerFile.close()
     throw error
   }
-}
-
-async function makeDirectory(directory: string): Promise<void> {
-  const first = await mkdir(directory, { recursive: true, mode: files.PRIVATE_DIRECTORY })
-  if (first === undefined || process.platform === 'win32') return
-  for (let made = directory; made.length >= first.length; made = dirname(made)) await files.syncDirectory(dirname(made))
 }
 
 /** Makes the file only for new storage, so that a failed open leaves a damaged directory as it was. */

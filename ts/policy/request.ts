@@ -1,6 +1,8 @@
 import type { ChangeItem, ChangeOperation } from '../membership/types.js'
 
-export type EncryptionScheme = 'dise' | 'key-tree' | 'atse'
+export type EncryptionScheme = 'dise' | 'key-tree' | 'atse' | 'hise'
+/** One item stands for a whole stream. */
+export type CiphertextKind = 'message' | 'stream' | 'batch' | 'log'
 
 /** A ciphertext or batch to be made or opened. The key that a holder helps derive is bound to all of it. */
 export interface CiphertextItem {
@@ -8,10 +10,28 @@ export interface CiphertextItem {
   readonly author: string
   /** False only in a restored group, for an author who joined after the backup was made. */
   readonly authorKnown: boolean
+  readonly kind: CiphertextKind
   readonly scheme: EncryptionScheme
   readonly keyId: string
-  /** For a batch, the records that the answer opens. `end` is exclusive. */
+  /** For a batch, the records that the answer opens, and for a log its leaves. `end` is exclusive. */
   readonly range?: { readonly start: number; readonly end: number }
+  /** For a log, the times that the answer opens, in milliseconds since 1970. `until` is exclusive. */
+  readonly window?: { readonly from: number; readonly until: number }
+}
+
+/** What a reader may decrypt without any holder being asked again. */
+export interface Grant {
+  /** The reader's device id. */
+  readonly member: string
+  /** In milliseconds since 1970, as are the window's ends. */
+  readonly expires: number
+  /** 'labels' is every message, stream and batch whose label starts with `label`. */
+  readonly scope: 'labels' | 'batch' | 'log'
+  /** The label's prefix, the batch's label or the log's name. */
+  readonly label: string
+  readonly author?: string
+  readonly range?: CiphertextItem['range']
+  readonly window?: CiphertextItem['window']
 }
 
 export interface MessageItem {
@@ -51,7 +71,12 @@ export interface ChangeRequest extends RequestBase {
   readonly items: readonly ChangeItem[]
 }
 
-export type ApprovalRequest = CiphertextRequest | SignRequest | ChangeRequest
+export interface GrantRequest extends RequestBase {
+  readonly operation: 'grant'
+  readonly items: readonly Grant[]
+}
+
+export type ApprovalRequest = CiphertextRequest | SignRequest | GrantRequest | ChangeRequest
 
 /** How a holder decides. Only `true` approves; anything else, a throw included, refuses. */
 export type Approve = (request: ApprovalRequest) => boolean | Promise<boolean>

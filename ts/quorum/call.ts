@@ -20,7 +20,7 @@ const LAST_TICK_MS = 250
 const BYTES_A_MILLISECOND = 100
 
 export interface Question {
-  readonly operation: 'encrypt' | 'decrypt' | 'sign'
+  readonly operation: 'encrypt' | 'decrypt' | 'sign' | 'grant'
   /** Roughly the size of the request. */
   readonly bytes: number
   /** Builds the request. Only an encrypt request uses the tickets and counter, and is built anew for each attempt. */

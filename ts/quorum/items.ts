@@ -2,12 +2,19 @@ import { bytesToHex } from '@noble/hashes/utils.js'
 import type { Inquiry } from '../engine/generated/device/index.js'
 import { yieldIfDue } from '../engine/yield.js'
 import type { GroupMembership } from '../membership/index.js'
-import type { CiphertextItem, CiphertextRequest, SignRequest } from '../policy/request.js'
-import { takeInfo } from './core.js'
+import type {
+  ApprovalRequest,
+  CiphertextItem,
+  CiphertextRequest,
+  GrantRequest,
+  SignRequest,
+} from '../policy/request.js'
+import { takeGrant, takeInfo } from './core.js'
 
 const KEY_ID_BYTES = 16
 
-export type Subject = Pick<CiphertextRequest, 'operation' | 'items'> | Pick<SignRequest, 'operation' | 'items'>
+type About<Request> = Request extends ApprovalRequest ? Pick<Request, 'operation' | 'items'> : never
+export type Subject = About<CiphertextRequest | SignRequest | GrantRequest>
 
 /** What a request is about, as a policy is shown it. */
 export async function subjectOf(inquiry: Inquiry, group: GroupMembership): Promise<Subject> {
@@ -19,12 +26,17 @@ export async function subjectOf(inquiry: Inquiry, group: GroupMembership): Promi
       items: [{ keyId: bytesToHex(bytes.subarray(0, KEY_ID_BYTES)), message: bytes.slice(KEY_ID_BYTES) }],
     }
   }
-  const [start = 0, end] = inquiry.range() ?? []
+  if (operation === 'grant') return { operation, items: [inquiry.grant() ?? []].flat().map(takeGrant) }
   const items: CiphertextItem[] = []
   for (let index = 0; index < itemCount; index++) {
-    const { label, author, scheme, keyId, count } = takeInfo(inquiry.describe(index))
-    const item = { label, author, authorKnown: inquiry.isAuthorKnown(group.handle, index), scheme, keyId }
-    items.push(count === undefined ? item : { ...item, range: { start, end: end ?? count } })
+    const { label, author, kind, scheme, keyId, count } = takeInfo(inquiry.describe(index))
+    const item = { label, author, authorKnown: inquiry.isAuthorKnown(group.handle, index), kind, scheme, keyId }
+    const [start = 0, end = count, from, latest] = count === undefined ? [] : (inquiry.range(index) ?? [])
+    items.push({
+      ...item,
+      ...(end !== undefined && { range: { start, end } }),
+      ...(from !== undefined && { window: { from, until: latest + 1 } }),
+    })
     if (index % 256 === 255) await yieldIfDue()
   }
   return { operation, items }

@@ -23,10 +23,22 @@ export class Prompt {
   #decision: Promise<boolean> | undefined
   #isPending = false
   #isSlow = false
+  readonly #isForStream: boolean
 
-  /** Whether asking afresh could bother a person twice. */
+  /** One decision covers every part of a stream. */
+  constructor(isForStream: boolean) {
+    this.#isForStream = isForStream
+  }
+
+  /** Whether asking afresh could bother a person twice, or count a stream twice. */
   get isWorthKeeping(): boolean {
-    return this.#isPending || this.#isSlow
+    return (
+      !this.wasWithdrawn && (this.#isPending || this.#isSlow || (this.#isForStream && this.#decision !== undefined))
+    )
+  }
+
+  get isPending(): boolean {
+    return this.#isPending
   }
 
   get wasWithdrawn(): boolean {
@@ -42,7 +54,6 @@ export class Prompt {
   }
 
   withdraw(): void {
-    this.#isSlow = false
     if (this.#isPending) this.#withdrawn.abort(new QuorateError('ABORTED', 'The request was withdrawn.'))
   }
 

@@ -23,6 +23,8 @@ export interface AskOptions {
   readonly timeout?: number | undefined
   readonly requestId?: string | undefined
   readonly context?: Context | undefined
+  /** More calls with this `requestId` will follow, so holders keep their decision until `release`. */
+  readonly isOneOfSeries?: boolean
 }
 
 const refusedByPerson = new WeakSet<object>()
@@ -45,7 +47,12 @@ export class Requester {
   readonly #waker: Waker
   readonly #calls = new Map<string, Call>()
   readonly #tickets = new Map<string, Uint8Array>()
-  readonly #slots = { encrypt: new Slots(SLOTS), decrypt: new Slots(SLOTS), sign: new Slots(SLOTS) }
+  readonly #slots = {
+    encrypt: new Slots(SLOTS),
+    decrypt: new Slots(SLOTS),
+    sign: new Slots(SLOTS),
+    grant: new Slots(SLOTS),
+  }
   /** Calls that ended while a holder that may be prompting for them was away. */
   readonly #unwithdrawn = new Set<{ device: string; id: string; ended: number }>()
   readonly #idPrefix = bytesToHex(randomBytes(8))
@@ -76,6 +83,13 @@ export class Requester {
     return this.#slots[question.operation].run(weight, options.signal, () => this.#run(group, question, options, since))
   }
 
+  /** Ends a series of calls. */
+  release(group: GroupMembership, id: string): void {
+    if (this.#isClosed) return
+    for (const member of group.members)
+      if (member.role === 'holder' && member.id !== this.#self) this.#withdraw(member.id, id)
+  }
+
   close(): void {
     this.#isClosed = true
     for (const call of this.#calls.values()) call.fail(closedError())
@@ -101,7 +115,8 @@ export class Requester {
           stopWatching()
           signal?.removeEventListener('abort', abort)
           // A call that has its own id may be resumed when this device is opened again.
-          if (!this.#isClosed || requestId === undefined) for (const device of call.engaged) this.#withdraw(device, id)
+          const mayGoOn = options.isOneOfSeries === true || (this.#isClosed && requestId !== undefined)
+          if (!mayGoOn) for (const device of call.engaged) this.#withdraw(device, id)
           if ('round' in outcome) return resolve(outcome.round)
           if (call.waitedOnPerson && outcome.error instanceof QuorateError) refusedByPerson.add(outcome.error)
           reject(outcome.error)

@@ -9,6 +9,7 @@ import type { GroupMembership } from '../membership/index.js'
 import { countField, type Envelope, isRecord, malformed, pack, textField, unpack } from '../network/envelope.js'
 import type { Link } from '../network/link.js'
 import type { Approve } from '../policy/request.js'
+import type { GrantBook } from './grant-book.js'
 import type { Core } from './core.js'
 import { type Subject, subjectOf } from './items.js'
 import { Prompt } from './prompt.js'
@@ -31,6 +32,7 @@ export interface ResponderOptions {
   readonly core: Core
   readonly link: Link
   readonly tickets: TicketIssuer
+  readonly grants: GrantBook
   readonly findGroup: (id: string) => GroupMembership | undefined
   readonly approve: Approve | undefined
   readonly approveEncrypt: boolean
@@ -51,7 +53,7 @@ interface Open {
   readonly fingerprint: string
   readonly bytes: number
   readonly prompt: Prompt
-  readonly expiry: ReturnType<typeof setTimeout>
+  expiry?: ReturnType<typeof setTimeout>
   /** The attempt being served. Any other stops at its next step. */
   serving: Asking | undefined
 }
@@ -92,7 +94,7 @@ export class Responder {
   }
 
   async #receive(asking: Asking, request: Uint8Array): Promise<void> {
-    const { core, tickets, findGroup } = this.#options
+    const { core, tickets, grants, findGroup } = this.#options
     const booth = tickets.boothOf(asking.from)
     const group = findGroup(asking.group)
     let inquiry: Inquiry | undefined
@@ -100,7 +102,14 @@ export class Responder {
       await group?.whenInformed(asking.from)
       if (booth === undefined || booth !== tickets.boothOf(asking.from)) return
       if (group === undefined) throw new QuorateError('STALE', 'It is not in that group.')
-      inquiry = new core.exports.Inquiry(group.handle, keyFromDeviceId(asking.from), request, booth, ...clocks())
+      inquiry = new core.exports.Inquiry(
+        group.handle,
+        keyFromDeviceId(asking.from),
+        request,
+        booth,
+        grants.of(group.id),
+        ...clocks(),
+      )
       void this.#serve(asking, group, inquiry, this.#track(asking, inquiry, request.length))
     } catch (error) {
       inquiry?.free()
@@ -120,10 +129,11 @@ export class Responder {
       if (requests.size >= MAX_OPEN_REQUESTS || openBytes > MAX_OPEN_BYTES) {
         throw new QuorateError('LIMIT_EXCEEDED', 'It has too many open requests from this device.')
       }
-      const expiry = setTimeout(() => this.#expire(from, id), PERSON_MS)
-      open = { fingerprint, bytes, prompt: new Prompt(), expiry, serving: undefined }
+      open = { fingerprint, bytes, prompt: new Prompt(inquiry.isStreamPart), serving: undefined }
     }
     this.#open.set(from, requests.set(id, open))
+    // A stream's decision lasts for as long as its parts keep coming.
+    if (open.expiry === undefined || (inquiry.isStreamPart && !open.prompt.isPending)) this.#expireLater(from, id, open)
     open.serving = asking
     open.prompt.onSlow = () => this.#send(asking, { type: 'waiting', attempt: asking.attempt })
     return open
@@ -138,7 +148,7 @@ export class Responder {
       while (isCurrent() && !inquiry.verifyAuthors()) await yieldIfDue()
       if (!isCurrent()) return
       const shown = (subject = await subjectOf(inquiry, group))
-      if (isCurrent() && (shown.operation !== 'encrypt' || approveEncrypt)) {
+      if (isCurrent() && !inquiry.isGranted && (shown.operation !== 'encrypt' || approveEncrypt)) {
         const fromName = this.#nameOf(asking) ?? ''
         await open.prompt.approval(approve, (signal) => ({
           ...shown,
@@ -194,10 +204,13 @@ export class Responder {
     if (!open.prompt.isWorthKeeping) this.#forget(from, id)
   }
 
-  #expire(from: string, id: string): void {
-    const open = this.#open.get(from)?.get(id)
-    open?.prompt.withdraw()
-    if (open?.serving === undefined) this.#forget(from, id)
+  #expireLater(from: string, id: string, open: Open): void {
+    clearTimeout(open.expiry)
+    open.expiry = setTimeout(() => {
+      open.prompt.withdraw()
+      if (open.serving === undefined) this.#forget(from, id)
+      else this.#expireLater(from, id, open)
+    }, PERSON_MS)
   }
 
   #forget(from: string, id: string): void {

@@ -1,9 +1,10 @@
 import { QuorateError } from '../error.js'
 import { asBytes, throwIfAborted } from '../input.js'
+import { type HasFiles, memoryFiles } from './files.js'
 import { asName, closedError, namesStartingWith, type DeviceStorage, type Store } from './storage.js'
 
 /** Storage that lasts as long as this object, and can be reopened. A share kept here is lost with the process. */
-export function memoryStorage(): DeviceStorage {
+export function memoryStorage(): DeviceStorage & HasFiles {
   const values = new Map<string, Uint8Array>()
   let holder: Store | undefined
 
@@ -13,6 +14,7 @@ export function memoryStorage(): DeviceStorage {
   }
 
   return {
+    files: memoryFiles(),
     async open(options) {
       throwIfAborted(options?.signal)
       if (holder) throw new QuorateError('STORAGE', 'This storage is already open. Close the device that uses it.')

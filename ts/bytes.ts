@@ -1,0 +1,10 @@
+/** Joins a list of any length. `concatBytes` takes its pieces as arguments, which overflow the stack. */
+export function joinBytes(pieces: readonly Uint8Array[], into?: Uint8Array): Uint8Array {
+  const joined = into ?? new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0))
+  let offset = 0
+  for (const piece of pieces) {
+    joined.set(piece, offset)
+    offset += piece.length
+  }
+  return joined
+}
