@@ -1,0 +1,72 @@
+import { equalBytes } from '@noble/curves/utils.js'
+
+import { joinBytes } from '../../dist/bytes.js'
+import { createTestGroup } from '../../dist/testing/index.js'
+import { loadSodium } from '../lib/peers.js'
+import { randomBytes } from '../lib/random.js'
+
+const MIB = 32
+const CHUNK_BYTES = 65_536
+
+function cut(bytes) {
+  return Array.from({ length: Math.ceil(bytes.length / CHUNK_BYTES) }, (_, at) =>
+    bytes.subarray(at * CHUNK_BYTES, (at + 1) * CHUNK_BYTES),
+  )
+}
+
+async function through(transform, chunks) {
+  const [output, writer] = [[], transform.writable.getWriter()]
+  const reading = transform.readable.pipeTo(new WritableStream({ write: (chunk) => void output.push(chunk) }))
+  for (const chunk of chunks) await writer.write(chunk)
+  await Promise.all([writer.close(), reading])
+  return output
+}
+
+async function secretstream() {
+  const sodium = await loadSodium()
+  const call = (name, ...args) => sodium[`crypto_secretstream_xchacha20poly1305_${name}`](...args)
+  const key = call('keygen')
+  return {
+    encrypt(chunks) {
+      const { state, header } = call('init_push', key)
+      return [header, ...chunks.map((chunk) => call('push', state, chunk, null, 0))]
+    },
+    decrypt([header, ...chunks]) {
+      const state = call('init_pull', header, key)
+      return chunks.map((chunk) => call('pull', state, chunk, null).message)
+    },
+  }
+}
+
+function streaming(operation) {
+  return {
+    name: `Stream ${operation}, a MiB`,
+    target: 2,
+    items: MIB,
+    async setup({ engine }) {
+      const { members, close } = await createTestGroup({ threshold: 2, size: 2, device: { engine, workers: 0 } })
+      const peer = await secretstream()
+      const encrypt = (chunks) => through(members[0].encryptStream(), chunks)
+      const decrypt = (chunks) => through(members[1].decryptStream(), chunks)
+      const plaintext = () => Array.from({ length: (MIB * 2 ** 20) / CHUNK_BYTES }, () => randomBytes(CHUNK_BYTES))
+      const same = (ours, chunks) => equalBytes(joinBytes(ours), joinBytes(chunks))
+      if (operation === 'encrypt') {
+        const check = async (chunks, sealed) => same(await decrypt(sealed), chunks)
+        return { input: plaintext, ours: encrypt, peers: { 'libsodium secretstream': peer.encrypt }, check, close }
+      }
+      return {
+        input: async (chunks = plaintext()) => ({
+          chunks,
+          ours: cut(joinBytes(await encrypt(chunks))),
+          theirs: peer.encrypt(chunks),
+        }),
+        ours: ({ ours }) => decrypt(ours),
+        peers: { 'libsodium secretstream': ({ theirs }) => peer.decrypt(theirs) },
+        check: ({ chunks }, opened) => same(opened, chunks),
+        close,
+      }
+    },
+  }
+}
+
+export default [streaming('encrypt'), streaming('decrypt')]
