@@ -12,10 +12,26 @@ const RealWorker = threads.Worker
 const started = []
 let onJob = () => {}
 
+/** How many results workers have sent, and how many of those with anything left in their memory. */
+const sent = new Int32Array(new SharedArrayBuffer(8))
+const MEMORY_WATCH = `{
+  const { parentPort, workerData: sent } = require('node:worker_threads')
+  let memory
+  WebAssembly.Instance = class extends WebAssembly.Instance {
+    constructor(...args) { memory = super(...args).exports.memory }
+  }
+  const post = parentPort.postMessage.bind(parentPort)
+  parentPort.postMessage = (result, transfer) => {
+    if (result) Atomics.add(sent, 0, 1)
+    if (result && new Int32Array(memory.buffer).some(Boolean)) Atomics.add(sent, 1, 1)
+    post(result, transfer)
+  }
+}`
+
 /** A real worker, whose jobs a test can watch. */
 class WatchedWorker extends RealWorker {
-  constructor(...args) {
-    super(...args)
+  constructor(script, options) {
+    super(MEMORY_WATCH + script, { ...options, workerData: sent })
     started.push(this)
   }
 
@@ -85,6 +101,11 @@ it('shares two workers among calls, and gets results from both', async () => {
   onJob = (_, worker) => worker.once('message', (result) => result && answered.add(worker))
   await Promise.all([aggregateUntil(() => answered.size === 2), aggregateUntil(() => true)])
   expect(started).toHaveLength(2)
+})
+
+it('leaves nothing in the memory of a worker', async () => {
+  await aggregateUntil(() => sent[0] > 0)
+  expect(sent[1]).toBe(0)
 })
 
 it('can be aborted while jobs are out', async () => {
