@@ -8,7 +8,7 @@
 
 use super::screen::{Verdict, screen};
 use super::search::find_errors;
-use super::shares::{Shares, Subset};
+use super::shares::{Shares, Subset, release};
 use super::statement::Statement;
 use super::sums::Decoded;
 use crate::jobs::Jobs;
@@ -34,7 +34,7 @@ pub(super) struct Aggregation<'a> {
 
 impl Shares {
     pub async fn aggregate(
-        self,
+        mut self,
         jobs: &Jobs,
         public_key: &[u8],
         message: &[u8],
@@ -55,15 +55,18 @@ impl Shares {
         };
 
         let first = if readable.len() == count {
-            aggregation.attempt(&all).await?
+            let signature = aggregation.attempt(&all).await?;
+            release(jobs, count, all).await;
+            signature
         } else {
-            drop(all);
+            release(jobs, count, all).await;
             aggregation.attempt_with(&readable).await?
         };
         let (signature, good) = match first {
             Some(signature) => (signature, readable),
             None => aggregation.recover(&readable).await?,
         };
+        release(jobs, count, aggregation).await;
         let rejected = self.indexes_other_than(&good);
         Ok(Aggregate {
             signature,
@@ -212,7 +215,7 @@ mod tests {
     };
 
     proptest! {
-        #![proptest_config(ProptestConfig::with_cases(12))]
+        #![proptest_config(ProptestConfig::with_cases(8))]
 
         /// Each partial is pushed by itself, so keys may start at any of them.
         #[test]

@@ -110,7 +110,7 @@ impl Shares {
 
     /// Decodes the points in jobs, and meanwhile works out the coefficients for all the shares.
     pub(super) async fn open(
-        &self,
+        &mut self,
         jobs: &Jobs,
         group: Group,
         check_subgroup: bool,
@@ -123,12 +123,16 @@ impl Shares {
             InvalidInput,
             "There must be one point for each index."
         );
+        release(jobs, self.count, std::mem::take(&mut self.seen)).await;
+        let points = std::mem::take(&mut self.points);
         let all = async { Ok(self.subset(jobs, (0..self.count).collect()).await) };
-        both(Decoded::new(jobs, group, &self.points, check_subgroup), all).await
+        let opened = both(Decoded::new(jobs, group, &points, check_subgroup), all).await;
+        release(jobs, self.count, points).await;
+        opened
     }
 
     /// The public key that these public key shares lie on.
-    pub async fn recover_public_key(self, jobs: &Jobs, rng: &mut Rng) -> Result<Vec<u8>> {
+    pub async fn recover_public_key(mut self, jobs: &Jobs, rng: &mut Rng) -> Result<Vec<u8>> {
         let group = self.scheme.signatures.other();
         let sums = if self.count > self.threshold {
             2.0
@@ -155,6 +159,15 @@ impl Shares {
         };
         group.compress(&key).ok_or_else(invalid)
     }
+}
+
+/// Frees what was kept for `count` shares, in a slice of its own if they are many. Freeing wipes,
+/// and for a million shares all of it at once would stall the event loop.
+pub(super) async fn release<T>(jobs: &Jobs, count: usize, kept: T) {
+    let cost = count as f64 * 0.005;
+    jobs.spend(cost).await;
+    drop(kept);
+    jobs.spend(cost).await;
 }
 
 /// At least a threshold of the shares, ready to be interpolated.
