@@ -27,6 +27,7 @@ pub use encoding::Bytes;
 pub use group_trait::CurveGroup;
 pub use gt::Gt;
 pub use hash::expand_message_xmd;
+pub use msm::FixedBases;
 pub use pairing::{G2Prepared, multi_pairing, pairing};
 pub use scalar::Scalar;
 

@@ -173,6 +173,20 @@ impl Pair {
         *self = source.scaled_inline(factors);
     }
 
+    /// `table[index]`, reading every entry. They must have magnitude 1.
+    #[inline(never)]
+    pub fn select<const N: usize>(table: &[Self; N], index: usize) -> Self {
+        // Hidden from the compiler, which could otherwise skip the entries that are masked out.
+        let masks: [u64; N] = core::hint::black_box(core::array::from_fn(|i| {
+            (((i ^ index) as i64 - 1) >> 63) as u64
+        }));
+        let mut selected = table[0].zip(&table[0], 1, |_, _| both(0));
+        for (entry, mask) in table.iter().zip(masks) {
+            selected = selected.zip(entry, 1, |a, b| v128_or(a, v128_and(both(mask), b)));
+        }
+        selected
+    }
+
     /// For each lane, a word that is zero only if all its limbs are.
     #[inline(always)]
     pub fn nonzero_bits(&self) -> [u64; 2] {

@@ -2,6 +2,7 @@
 
 mod batch_add;
 mod buckets;
+mod secret;
 mod straus;
 
 use group::CurveAffine;
@@ -14,6 +15,7 @@ use crate::projective::Projective;
 use crate::scalar::ORDER;
 use crate::words;
 
+pub use secret::FixedBases;
 pub use straus::straus_vartime;
 
 /// From this many points on, buckets repay their inversions.
