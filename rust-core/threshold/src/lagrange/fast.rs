@@ -61,6 +61,44 @@ async fn coefficients(jobs: &Jobs, domain: Domain, ids: &[u32], points: &[Scalar
     let largest = roots.unwrap_or(2 * count.next_power_of_two());
     let transforms = &Transforms::new(jobs, largest).await;
 
+    // Only the remainder tree comes back down.
+    let (product, lower_levels) = product_tree(transforms, points, roots.is_none()).await;
+    let slope = |i: usize| product[i + 1] * Scalar::from(i as u64 + 1);
+    let derivative = tabulate(jobs, count, 2.0 * MULTIPLY, slope).await;
+
+    let mut weights = if let Some(size) = roots {
+        let values = transforms.forward(&derivative, size).await;
+        let value = |i: usize| values[Transforms::position(ids[i] - 1, size)];
+        tabulate(jobs, count, MULTIPLY, value).await
+    } else {
+        let scaled = divide_scaled(transforms, &derivative, &product).await;
+        descend(transforms, scaled, lower_levels, points).await
+    };
+
+    let numerator = -product[0];
+    jobs.slice(count, 5.0 * MULTIPLY, |range| {
+        let (weights, points) = (&mut weights[range.clone()], &points[range]);
+        weights.iter_mut().zip(points).for_each(|(w, x)| *w *= x);
+        BatchInverter::invert_with_external_scratch(weights, &mut points.to_vec());
+        weights.iter_mut().for_each(|weight| *weight *= numerator);
+    })
+    .await;
+    weights
+}
+
+/// The product of (x - point) over one or more points, in O(t log^2 t).
+pub async fn vanishing_polynomial(jobs: &Jobs, points: &[Scalar]) -> Vec<Scalar> {
+    let transforms = Transforms::new(jobs, points.len().max(2).next_power_of_two()).await;
+    product_tree(&transforms, points, false).await.0
+}
+
+/// That product, and the levels of its tree from the leaves up, which are empty unless kept.
+async fn product_tree(
+    transforms: &Transforms<'_>,
+    points: &[Scalar],
+    keep_levels: bool,
+) -> (Vec<Scalar>, Vec<Level>) {
+    let (jobs, count) = (transforms.jobs, points.len());
     let leaf = |i: usize| Monic {
         terms: vanishing(&points[i * LEAF..count.min((i + 1) * LEAF)]),
         values: Vec::new(),
@@ -77,35 +115,13 @@ async fn coefficients(jobs: &Jobs, domain: Domain, ids: &[u32], points: &[Scalar
                 Some(right) => transforms.multiply_monic(&left, right).await,
                 None => left.clone(),
             });
-            // Only the remainder tree comes back down.
-            if roots.is_none() {
+            if keep_levels {
                 level.extend([left].into_iter().chain(right).map(|child| child.terms));
             }
         }
         lower_levels.push(level);
     }
-    let product = &nodes[0].terms;
-    let slope = |i: usize| product[i + 1] * Scalar::from(i as u64 + 1);
-    let derivative = tabulate(jobs, count, 2.0 * MULTIPLY, slope).await;
-
-    let mut weights = if let Some(size) = roots {
-        let values = transforms.forward(&derivative, size).await;
-        let value = |i: usize| values[Transforms::position(ids[i] - 1, size)];
-        tabulate(jobs, count, MULTIPLY, value).await
-    } else {
-        let scaled = divide_scaled(transforms, &derivative, product).await;
-        descend(transforms, scaled, lower_levels, points).await
-    };
-
-    let numerator = -product[0];
-    jobs.slice(count, 5.0 * MULTIPLY, |range| {
-        let (weights, points) = (&mut weights[range.clone()], &points[range]);
-        weights.iter_mut().zip(points).for_each(|(w, x)| *w *= x);
-        BatchInverter::invert_with_external_scratch(weights, &mut points.to_vec());
-        weights.iter_mut().for_each(|weight| *weight *= numerator);
-    })
-    .await;
-    weights
+    (nodes.swap_remove(0).terms, lower_levels)
 }
 
 /// The product of (x - point), multiplied out.

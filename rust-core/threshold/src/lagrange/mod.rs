@@ -7,8 +7,8 @@ mod polynomial;
 use ff::{BatchInverter, PrimeField};
 
 pub use domain::Domain;
-pub use fast::Basis;
-pub(crate) use polynomial::MULTIPLY;
+pub use fast::{Basis, vanishing_polynomial};
+pub use polynomial::{MULTIPLY, Transforms, tabulate};
 
 /// The coefficients for shares taken at the integers `ids`, in quadratic time.
 ///
