@@ -5,6 +5,7 @@
 export const MODULES = {
   bls: { shipped: true, compactCrates: ['quorate-threshold'] },
   device: { shipped: true },
+  vss: { shipped: true, compactCrates: ['quorate-threshold', 'quorate-vss'] },
   curve: { shipped: false },
 }
 

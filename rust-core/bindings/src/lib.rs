@@ -16,7 +16,7 @@ mod grants;
 mod host;
 #[cfg(feature = "device")]
 mod identity;
-#[cfg(any(feature = "bls", feature = "device"))]
+#[cfg(any(feature = "bls", feature = "device", feature = "vss"))]
 pub mod jobs;
 mod known_answer;
 #[cfg(feature = "device")]
@@ -25,5 +25,7 @@ mod log;
 mod membership;
 #[cfg(feature = "device")]
 mod quorum;
+#[cfg(feature = "vss")]
+mod vss;
 
 pub use host::{Result, Thrown, fresh_rng};
