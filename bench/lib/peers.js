@@ -1,6 +1,6 @@
 // The peers that several files of rows use. Each loads once, set up for the IETF's encodings and hashes.
 
-function once(load) {
+export function once(load) {
   let loading
   return () => (loading ??= load())
 }

@@ -54,6 +54,7 @@ export async function writeReport(results) {
   const machine = `${cpus()[0].model}, ${availableParallelism()} cores, ${process.platform} ${process.arch}`
   for (const result of results) {
     update(...place(result))
+    for (const [file, svg] of Object.entries(result.charts || {})) await writeFile(new URL(file, PAGE), svg)
     const [runtime, version] = result.version.split(' ')
     update('machines', { Runtime: runtime, Version: version, Machine: machine })
   }

@@ -13,6 +13,7 @@
 //   { name, goal, table?, slow?, async measure({ engine, seconds }) }
 // which returns { text, met }, and goes in the table 'scale' of docs/performance.md or in the one
 // that it names. A table that the page lacks gets a section of that name.
+// It may add `charts`, the SVG for each of some files beside that page.
 import { createBls } from '../../dist/bls/index.js'
 import { median } from './statistics.js'
 

@@ -1,17 +1,11 @@
-import { execFileSync } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
 import { gzipSync } from 'node:zlib'
 
 import { duration } from '../lib/format.js'
+import { inFreshProcess } from '../lib/fresh-process.js'
 import { median } from '../lib/statistics.js'
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url))
-
-/** The JSON that a program prints, in a process of its own. */
-function inFreshProcess(engine, program) {
-  const options = { cwd: here('../..'), env: { ...process.env, QUORATE_ENGINE: engine }, encoding: 'utf8' }
-  return JSON.parse(execFileSync(process.execPath, ['--input-type=module', '-e', program], options))
-}
 
 const timed = (body) => `const start = performance.now()\n${body}\nconsole.log(performance.now() - start)`
 
