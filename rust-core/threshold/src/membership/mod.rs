@@ -242,7 +242,9 @@ impl Membership {
     }
 
     pub fn load(key: &DeviceKey, stored: &[u8]) -> Result<Self> {
-        let state = State::decode(stored)?;
+        let mut state = State::decode(stored)?;
+        // Its caller is gone. Finishing it would mark keys as backed up in a file that nobody has.
+        state.job.take_if(|job| job.goal == Change::Backup);
         if state.me != key.id() {
             return Err(Code::Storage
                 .because("A stored group belongs to another device.")

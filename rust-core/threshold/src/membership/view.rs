@@ -185,7 +185,12 @@ impl Membership {
                     .review(&job.motion.change)
                     .unwrap_or_else(|_| state.present_charter()),
                 waiting_for: progress.needs(state, job).into_iter().collect(),
-                deciding: progress.deciding.iter().copied().collect(),
+                deciding: progress
+                    .deciding
+                    .iter()
+                    .copied()
+                    .filter(|_| job.signing.is_none())
+                    .collect(),
                 must_go_on: job.must_go_on(state),
             });
         }

@@ -260,11 +260,26 @@ impl World {
             remove: remove.into_iter().collect(),
             threshold: None,
         };
+        // Removing only writers makes no epoch, and so does not replace a change that a dead proposer left.
+        let same_roster = Change::Reshare {
+            add: Vec::new(),
+            remove: Vec::new(),
+            threshold: None,
+        };
+        let needs_no_shares =
+            wanted.needs_no_shares(newest.epoch(), &newest.state.present_charter());
         self.network
             .nodes
             .iter_mut()
             .for_each(|node| node.answer = Some(true));
-        for change in [wanted, Change::Refresh] {
+        for change in [
+            wanted,
+            if needs_no_shares {
+                same_roster
+            } else {
+                Change::Refresh
+            },
+        ] {
             let outcome = self.network.change(staying[0], change);
             require(
                 outcome == Some(Ok(Outcome::Changed)),

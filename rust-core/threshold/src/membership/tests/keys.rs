@@ -176,6 +176,23 @@ fn a_backup_needs_every_holder_to_approve() {
 }
 
 #[test]
+fn a_restart_ends_a_backup_that_nobody_would_receive() {
+    let mut network = holders(2, 2);
+    assert_eq!(
+        network.change(0, Change::SetRecovery(secret(1).public())),
+        CHANGED
+    );
+    network.propose(0, Change::Backup).unwrap();
+    network.restart(0);
+    network.run();
+    assert!(
+        !network
+            .at(1)
+            .is_backed_up(&network.at(1).epoch().keys()[0].id)
+    );
+}
+
+#[test]
 fn a_backup_names_holders_that_lied() {
     for (liars, restores) in [(&[1][..], true), (&[1, 2], false)] {
         let mut network = holders(2, 3);
