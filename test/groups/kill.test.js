@@ -75,7 +75,7 @@ it(`keeps the keys through kill -9 in ${RESHARES} reshares`, { timeout: 60_000 *
   const rosters = [
     (holder) => ({ threshold: 3, add: [{ id: holder.id, role: 'holder' }] }),
     (holder) => ({ threshold: 2, add: [{ id: holder.id, role: 'holder' }] }),
-    (holder) => ({ threshold: 2, add: [{ id: holder.id, role: 'reader' }] }),
+    (holder) => ({ threshold: 2, add: [{ id: holder.id, role: 'writer' }] }),
   ]
   const timed = async (options) => {
     await settled(holders)
@@ -106,7 +106,7 @@ it(`keeps the keys through kill -9 in ${RESHARES} reshares`, { timeout: 60_000 *
     const after = await settled(holders)
     // Only a proposer that dies before its first write may forget the change.
     if (!victims.includes(proposer)) expect(after.epoch).toBeGreaterThan(before.epoch)
-    expect(await holders[2].call('decrypt', sealed)).toBe('the only copy')
+    expect(await holders[0].call('decrypt', sealed)).toBe('the only copy')
     expect(await holders[1].call('sign', 'message')).toEqual(signature)
   }
   const { epoch } = await settled(holders)

@@ -211,7 +211,9 @@ describe('members without a share', () => {
       ],
     })
     const [writer, reader] = await Promise.all([sensor.group, screen.group])
-    const reading = await writer.encrypt('21.5')
+    const reading = await writer.encrypt('21.5', { label: 'boiler/1' })
+    await expect(reader.decrypt(reading)).rejects.toEqual(failure('DENIED'))
+    await members[0].grant({ member: screen.device, labelPrefix: 'boiler/', expires: new Date(Date.now() + 600_000) })
     expect([text(await reader.decrypt(reading)), members[1].epoch]).toEqual(['21.5', 1])
     for (const attempt of [
       () => writer.decrypt(reading),
