@@ -1,6 +1,19 @@
 //! BLS12-381 for WebAssembly SIMD: the groups, the pairing, hashing, MSM and NTT.
 //!
 //! Everything is constant time unless its name ends in `_vartime`. docs/engine.md has the design.
+//!
+//! ```
+//! use quorate_curve::group::{Curve, Group};
+//! use quorate_curve::{CurveGroup, G1, G2, Scalar, pairing};
+//!
+//! let key = Scalar::from(42);
+//! let hash = G1::hash_to_curve(b"message", b"EXAMPLE-DST");
+//! let (signature, public_key) = (hash * key, G2::mul_by_generator(&key));
+//! assert_eq!(
+//!     pairing(&signature.to_affine(), &G2::generator().to_affine()),
+//!     pairing(&hash.to_affine(), &public_key.to_affine()),
+//! );
+//! ```
 
 mod affine;
 mod curves;

@@ -7,7 +7,7 @@ use group::CurveAffine;
 use subtle::{Choice, ConditionallySelectable};
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
-use crate::field::{Coordinate, Element, Fp, Fp2, Fp12};
+use crate::field::{Coordinate, Element, Fp2, Fp12};
 use crate::multiply::{Module, PARAMETER};
 use crate::scratch::Scratch;
 use crate::{G1Affine, G2Affine, Gt};
@@ -119,12 +119,12 @@ impl fmt::Debug for G2Prepared {
 #[inline(never)]
 fn miller_loop(terms: &[(&G1Affine, &G2Prepared)]) -> Fp12 {
     // A term with an identity in it gets the point (0, 0) and the constant 1, so its lines are 1.
-    let points = terms.iter().map(|(point, prepared)| {
+    let mut points = Scratch::with_capacity(terms.len());
+    for (point, prepared) in terms {
         let is_trivial = point.is_identity() | prepared.is_identity;
         let point = G1Affine::conditional_select(point, &G1Affine::identity(), is_trivial);
-        (point.coordinates(), is_trivial)
-    });
-    let points: Vec<([Fp; 2], Choice)> = points.collect();
+        points.push(&(point.coordinates(), is_trivial));
+    }
 
     let mut f = Fp12::ONE;
     let mut next = 0;

@@ -36,7 +36,6 @@ static HIGH_AND_LOW: v128 = splat(HIGH_MAGIC + LOW_MAGIC);
 static MASK: v128 = both(DIGIT_MASK);
 static EXPONENT_52: v128 = splat(TWO_POW_52);
 static DIGIT_OFFSET: v128 = splat(TWO_POW_52 + HALF_DIGIT as f64);
-static MODULUS_LIMBS: Limbs = from_digits(&[MODULUS_DIGITS; 2]);
 
 pub const fn from_digits(lanes: &[Digits; 2]) -> Limbs {
     let mut limbs = [splat(0.0); VECTORS];
@@ -266,20 +265,10 @@ impl Extractor {
     }
 }
 
-/// Montgomery reduction. The seven low digits fold in through `FOLD_ROWS`, independently of each
+/// Montgomery reduction. The seven low digits fold in through `REDUCTION_ROWS`, independently of each
 /// other, so that only the last row waits for a quotient. Gives a value within 2.25 p + wide / R.
 #[inline(always)]
 pub fn reduce(wide: &Columns) -> Limbs {
-    /// The fold rows, and last the modulus.
-    static ROWS: [Limbs; LIMBS] = {
-        let mut rows = [MODULUS_LIMBS; LIMBS];
-        let mut k = 0;
-        while k < LIMBS - 1 {
-            rows[k] = from_digits(&[FOLD_ROWS[k]; 2]);
-            k += 1;
-        }
-        rows
-    };
     static STARTS: [v128; LIMBS + 1] = {
         let inner = without_magic(LIMBS, LIMBS).wrapping_add(CARRY_OFFSET);
         let mut starts = [both(inner); LIMBS + 1];
@@ -308,7 +297,7 @@ pub fn reduce(wide: &Columns) -> Limbs {
                 carry = u64x2_shr(column, WIDTH as u32);
                 let digit = extractor.digit(column);
                 multipliers[row].write(digit);
-                splitter.accumulate(&mut lowest, 0, digit, load(&ROWS[row][0]));
+                splitter.accumulate(&mut lowest, 0, digit, load(&REDUCTION_ROWS[row][0]));
             }
             lowest[0] = i64x2_add(lowest[0], carry);
             let residue = f64x2_sub(extractor.plus_two_pow_52(lowest[0]), extractor.exponent);
@@ -321,7 +310,7 @@ pub fn reduce(wide: &Columns) -> Limbs {
             let mut columns: [v128; LIMBS + 1] =
                 from_fn(|j| if j < 2 { lowest[j] } else { start(j) });
             // Through a pointer, each load needs no address arithmetic of its own.
-            let rows = load(&&ROWS);
+            let rows = load(&&REDUCTION_ROWS);
             for row in rolled::<LIMBS>() {
                 // SAFETY: every row's multiplier was written above.
                 let multiplier = unsafe { multipliers[row].assume_init() };

@@ -24,7 +24,6 @@ static OFFSET: v128 = both(CARRY_OFFSET);
 static FIRST_CARRY: v128 = both(CARRIED_BIAS);
 static MASK: v128 = splat(DIGIT_MASK as i32);
 static HALF: v128 = splat(HALF_DIGIT as i32);
-static MODULUS_LIMBS: Limbs = from_digits(&[MODULUS_DIGITS; 2]);
 
 pub const fn from_digits([a, b]: &[Digits; 2]) -> Limbs {
     let mut limbs = [splat(0); VECTORS];
@@ -182,25 +181,16 @@ fn carry_out(columns: &[v128], mut carry: v128) -> Limbs {
     limbs
 }
 
-/// Montgomery reduction. The 13 low digits fold in through `FOLD_ROWS`, independently of each
+/// Montgomery reduction. The 13 low digits fold in through `REDUCTION_ROWS`, independently of each
 /// other, so that only the last row waits for a quotient. Gives a value within 3.75 p + wide / R.
 #[inline(always)]
 pub fn reduce(wide: &Columns) -> Limbs {
-    static FOLDS: [Limbs; LIMBS - 1] = {
-        let mut rows = [MODULUS_LIMBS; LIMBS - 1];
-        let mut k = 0;
-        while k < LIMBS - 1 {
-            rows[k] = from_digits(&[FOLD_ROWS[k]; 2]);
-            k += 1;
-        }
-        rows
-    };
     static NEG_INVERSE: v128 = splat(NEG_INVERSE_DIGIT as i32);
     const SPARE_BITS: u32 = 32 - WIDTH as u32;
 
     let mut columns: [v128; LIMBS + 1] = from_fn(|j| wide[LIMBS - 1 + j]);
     let mut carry = load(&FIRST_CARRY);
-    let folds = load(&&FOLDS);
+    let folds = load(&&REDUCTION_ROWS);
     for row in rolled::<{ LIMBS - 1 }>() {
         let carrier = Carrier::new();
         let column = carrier.carried(wide[row], &mut carry);

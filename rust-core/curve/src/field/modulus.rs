@@ -1,6 +1,6 @@
 //! The base field's modulus p, and the constants that the backends derive from it.
 
-use super::backend::{LIMBS, WIDTH};
+use super::backend::{LIMBS, Limbs, WIDTH, from_digits};
 use crate::words;
 
 pub type Words = [u64; 6];
@@ -31,10 +31,12 @@ pub const CARRIED_BIAS: u64 = BIAS >> WIDTH;
 /// Takes the bias out of the incoming carry, puts it in again, and centres the digit.
 pub const CARRY_OFFSET: u64 = BIAS - CARRIED_BIAS + HALF_DIGIT as u64;
 
+pub static MODULUS_LIMBS: Limbs = from_digits(&[MODULUS_DIGITS; 2]);
+
 /// Row k is 2^(WIDTH (k + 1 - LIMBS)) mod p, within p / 2 of zero: what digit k of a product
-/// is worth once the product is divided by all but the last digit of R.
-pub const FOLD_ROWS: [Digits; LIMBS - 1] = {
-    let mut rows = [[0; LIMBS]; LIMBS - 1];
+/// is worth once the product is divided by all but the last digit of R. The last row is p.
+pub static REDUCTION_ROWS: [Limbs; LIMBS] = {
+    let mut rows = [MODULUS_LIMBS; LIMBS];
     let mut k = 0;
     while k < LIMBS - 1 {
         let exponent = PLAIN_RADIX_BITS - WIDTH * (LIMBS - 1 - k);
@@ -48,7 +50,7 @@ pub const FOLD_ROWS: [Digits; LIMBS - 1] = {
             digits[j] -= MODULUS_DIGITS[j] & is_high as i64;
             j += 1;
         }
-        rows[k] = words::carry(digits, WIDTH, -HALF_DIGIT);
+        rows[k] = from_digits(&[words::carry(digits, WIDTH, -HALF_DIGIT); 2]);
         k += 1;
     }
     rows
