@@ -14,7 +14,7 @@ use zeroize::Zeroizing;
 
 use super::batch_add::BatchAdder;
 use crate::affine::Affine;
-use crate::field::{Coordinate, Fp, Pair};
+use crate::field::{Fp, Pair};
 use crate::multiply::{Module, PARAMETER, progression, split};
 use crate::{CurveGroup, G1, G1Affine, Scalar};
 
@@ -120,7 +120,7 @@ impl FixedBases {
 fn look_up(table: &OddMultiples, bits: usize) -> G1Affine {
     let is_negative = !bits >> (WIDTH - 1) & 1;
     let mut point = Pair::select(table, (bits ^ is_negative.wrapping_neg()) % ENTRIES);
-    point.conditional_assign(&Fp::with_sign(&point, -1), Choice::from(is_negative as u8));
+    point.conditional_assign(&-point, Choice::from(is_negative as u8));
     Affine(point)
 }
 
