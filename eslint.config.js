@@ -25,4 +25,6 @@ export default defineConfig(
       ],
     },
   },
+  // The command runs only in Node, and loads what it needs late so that it starts quickly.
+  { files: ['ts/cli/**/*.ts'], rules: { 'no-restricted-syntax': 'off' } },
 )
