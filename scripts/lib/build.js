@@ -1,7 +1,7 @@
 import { cpSync, rmSync } from 'node:fs'
 import { basename, join } from 'node:path'
 
-import { BUILDS, SHIPPED_MODULES } from './modules.js'
+import { BUILDS, MODULES, SHIPPED_MODULES } from './modules.js'
 import { runNode, tools } from './packages.js'
 import { fingerprint, root, unlessFresh } from './project.js'
 import { buildWasm, generated } from './wasm.js'
@@ -22,5 +22,7 @@ export function buildDist() {
 }
 
 export function buildModules(modules, { builds = Object.keys(BUILDS), ...options } = {}) {
-  for (const module of modules) for (const build of builds) buildWasm(module, build, options)
+  for (const module of modules) {
+    for (const build of MODULES[module].integerOnly ? ['integer'] : builds) buildWasm(module, build, options)
+  }
 }

@@ -55,6 +55,12 @@ import { fmaWasm, integerPatch } from './wasm.js'
 export default { fma: { bind: fma, wasm: fmaWasm }, integer: { bind: integer, wasm: fmaWasm, patch: integerPatch } }
 `
 
+const INTEGER_ONLY_INDEX = `import { bind } from './integer.glue.js'
+import { wasm } from './wasm.js'
+
+export default { fma: { bind, wasm }, integer: { bind, wasm } }
+`
+
 // wasm-bindgen's classes declare `Symbol.dispose`, which a user's own `lib` setting may lack.
 const INDEX_TYPES = `/// <reference lib="esnext.disposable" />
 import type { WasmModule } from '../../instantiate.js'
@@ -78,7 +84,11 @@ function writeIndex(directory) {
   const source = `export const fmaWasm = '${packed(base)}'\nexport const integerPatch = '${packed(patch)}'\n`
   writeFileSync(path('wasm.js'), source)
   writeFileSync(path('index.js'), INDEX)
-  writeFileSync(path('index.d.ts'), INDEX_TYPES)
+}
+
+function writeIntegerOnlyIndex(directory) {
+  writeFileSync(join(directory, 'wasm.js'), `export const wasm = '${packed(join(directory, '.integer.wasm'))}'\n`)
+  writeFileSync(join(directory, 'index.js'), INTEGER_ONLY_INDEX)
 }
 
 /** `quick` skips LTO and keeps debug assertions. `names` keeps function names, for profiles and stack traces. */
@@ -92,7 +102,7 @@ export function buildWasm(module, build, { quick = false, names = quick } = {}) 
     console.error(`Building the ${module} module (${build})`)
     const profile = quick ? 'quick' : 'release'
     const target = wasmTarget(build)
-    const { compactCrates = [] } = MODULES[module]
+    const { compactCrates = [], integerOnly } = MODULES[module]
     const compact = compactCrates.map((name) => `--config=profile.release.package.${name}.opt-level="z"`)
     cargo(['build', '--quiet', ...target.args, ...compact, '--profile', profile, '--features', module], target.env)
 
@@ -104,6 +114,8 @@ export function buildWasm(module, build, { quick = false, names = quick } = {}) 
     copyFileSync(join(bound, 'glue_bg.wasm'), join(directory, `.${build}.wasm`))
     writeFileSync(join(directory, `${build}.glue.js`), glueFactory(readFileSync(join(bound, 'glue_bg.js'), 'utf8')))
     writeFileSync(join(directory, 'bindings.d.ts'), readFileSync(join(bound, 'glue.d.ts'), 'utf8') + '\nexport {}\n')
-    writeIndex(directory)
+    writeFileSync(join(directory, 'index.d.ts'), INDEX_TYPES)
+    if (integerOnly) writeIntegerOnlyIndex(directory)
+    else writeIndex(directory)
   })
 }
