@@ -11,6 +11,8 @@ mod bls;
 mod curve;
 #[cfg(feature = "device")]
 mod dise;
+#[cfg(feature = "garbled")]
+mod garbled;
 #[cfg(feature = "device")]
 mod grants;
 mod host;

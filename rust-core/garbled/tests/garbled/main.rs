@@ -1,0 +1,5 @@
+mod circuits;
+mod compute;
+mod credentials;
+mod parser;
+mod stage;
