@@ -1,10 +1,12 @@
 /**
  * The wasm modules. Each is the bindings crate with the cargo feature of that name. `compactCrates` are optimized for
- * size in that module, which suits a crate whose hot loops lie in another.
+ * size in that module, which suits a crate whose hot loops lie in another. One that is `integerOnly` does no field
+ * arithmetic, so its integer build serves as both.
  */
 export const MODULES = {
   bls: { shipped: true, compactCrates: ['quorate-threshold'] },
   device: { shipped: true },
+  garbled: { shipped: true, integerOnly: true },
   vss: { shipped: true, compactCrates: ['quorate-threshold', 'quorate-vss'] },
   curve: { shipped: false },
 }

@@ -130,6 +130,7 @@ async function join(options: DeviceOptions, hooks: RuntimeHooks, undo: (() => un
     close: () => (closing ??= unwind(undo)),
     sessionFor: (group) => ({
       ...{ self: link.id, core, limits, workers, timeout, link, store, grants, decide },
+      hasPolicy: approve !== undefined,
       get key() {
         return whileOpen(key)
       },

@@ -26,6 +26,8 @@ export interface Session {
   readonly store: Store
   /** Asks the device's policy, and logs its answer. */
   decide(request: ApprovalRequest): Promise<boolean>
+  /** Whether the device was given `approve`. Without it, `decide` refuses. */
+  readonly hasPolicy: boolean
   /** Both throw once the device is closed, so read them again after each `await`. */
   readonly key: DeviceKey
   readonly group: GroupMembership

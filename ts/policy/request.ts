@@ -76,7 +76,43 @@ export interface GrantRequest extends RequestBase {
   readonly items: readonly Grant[]
 }
 
-export type ApprovalRequest = CiphertextRequest | SignRequest | GrantRequest | ChangeRequest
+/** A computation that this device has joined, as the three parties have agreed on it. */
+export interface ComputeItem {
+  /** The computation's id. */
+  readonly label: string
+  /** The circuit's hash. */
+  readonly circuit: string
+  /** The two garblers, and then the evaluator. */
+  readonly parties: readonly string[]
+  /** For each input, the party that gives it. */
+  readonly inputs: readonly string[]
+  /** For each output, the parties that get it. */
+  readonly outputs: readonly (readonly string[])[]
+}
+
+/** Nobody asks for a computation, since all three call it. `from` is the first of the other two parties. */
+export interface ComputeRequest extends RequestBase {
+  readonly operation: 'compute'
+  readonly items: readonly ComputeItem[]
+}
+
+/** A split AES key. An encryption has one item for each block. */
+export interface CredentialItem {
+  /** The key's name. */
+  readonly label: string
+  /** Unknown until the key has been generated or imported. */
+  readonly keyId?: string
+  readonly bits: 128 | 256
+  readonly holders: readonly string[]
+}
+
+export interface CredentialRequest extends RequestBase {
+  readonly operation: `credential-${'generate' | 'import' | 'encrypt' | 'restore' | 'delete'}`
+  readonly items: readonly CredentialItem[]
+}
+
+export type ApprovalRequest =
+  CiphertextRequest | SignRequest | GrantRequest | ChangeRequest | ComputeRequest | CredentialRequest
 
 /** How a holder decides. Only `true` approves; anything else, a throw included, refuses. */
 export type Approve = (request: ApprovalRequest) => boolean | Promise<boolean>
