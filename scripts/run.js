@@ -31,6 +31,11 @@ const tasks = {
     runProgram('bench/main.js', args)
   },
 
+  'test:load'(args) {
+    setUp(SHIPPED_MODULES)
+    runProgram('test/load/main.js', args)
+  },
+
   /** Arguments go to Vitest, and leave out the Rust tests. */
   test(args) {
     setUp()

@@ -9,14 +9,15 @@ const CROPS = [0.5, 0.9, 0.99]
 /** The fixed secret is the scalar 1, on which variable-time code takes every short cut. */
 export const FIXED_SCALAR = new Uint8Array(32).with(31, 1)
 
-function sample({ input, run }, seconds) {
+async function sample({ input, run }, seconds) {
   const samples = []
   for (const end = performance.now() + seconds * 1000; performance.now() < end;) {
     const classes = Array.from({ length: BATCH }, () => Math.random() < 0.5)
-    const inputs = classes.map(input)
+    const inputs = await Promise.all(classes.map(input))
     for (const [at, fixed] of classes.entries()) {
       const start = performance.now()
-      run(inputs[at])
+      const output = run(inputs[at])
+      if (output instanceof Promise) await output
       samples.push({ ms: performance.now() - start, fixed })
     }
   }
@@ -34,8 +35,8 @@ export function timingRow(name, setup, { control = false } = {}) {
     goal: `${control ? 'over' : 'under'} ${LEAK}`,
     async measure({ engine, seconds }) {
       const operation = await setup({ engine })
-      sample(operation, seconds / 4)
-      const samples = sample(operation, 2 * seconds)
+      await sample(operation, seconds / 4)
+      const samples = await sample(operation, 2 * seconds)
       const all = samples.map(({ ms }) => ms)
       const statistics = CROPS.map((crop) => {
         const limit = quantile(all, crop)

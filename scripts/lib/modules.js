@@ -1,11 +1,13 @@
 /**
  * The wasm modules. Each is the bindings crate with the cargo feature of that name. `compactCrates` are optimized for
  * size in that module, which suits a crate whose hot loops lie in another. One that is `integerOnly` does no field
- * arithmetic, so its integer build serves as both.
+ * arithmetic, so its integer build serves as both. `xz` packs a fifth smaller than gzip, which repays its 9 kB
+ * decoder only in a large module.
  */
 export const MODULES = {
   bls: { shipped: true, compactCrates: ['quorate-threshold'] },
-  device: { shipped: true },
+  device: { shipped: true, compactCrates: ['quorate-threshold', 'quorate-bindings'], xz: true },
+  dise: { shipped: true, integerOnly: true },
   garbled: { shipped: true, integerOnly: true },
   vss: { shipped: true, compactCrates: ['quorate-threshold', 'quorate-vss'] },
   curve: { shipped: false },

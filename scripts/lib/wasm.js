@@ -46,13 +46,28 @@ function glueFactory(glue) {
 }
 
 /** Base64 of plain wasm compresses badly, so it is compressed first. */
-const packed = (path) => gzipSync(readFileSync(path), { level: 9 }).toString('base64')
+function packed(path, xz = false) {
+  if (!xz) return gzipSync(readFileSync(path), { level: 9 }).toString('base64')
+  runStep(bindgen(), ['xz', path, `${path}.xz`])
+  return readFileSync(`${path}.xz`, 'base64')
+}
 
-const INDEX = `import { bind as fma } from './fma.glue.js'
-import { bind as integer } from './integer.glue.js'
+/** The two builds' glue is usually the same text, and then ships once. */
+const index = (integerGlue, xz) => `import { bind as fma } from './fma.glue.js'
+import { bind as integer } from './${integerGlue}.glue.js'
 import { fmaWasm, integerPatch } from './wasm.js'
+${xz ? "import decoder from 'xz-decompress'\nconst xz = decoder.XzReadableStream" : 'const xz = undefined'}
 
-export default { fma: { bind: fma, wasm: fmaWasm }, integer: { bind: integer, wasm: fmaWasm, patch: integerPatch } }
+export default {
+  fma: { bind: fma, wasm: fmaWasm, xz },
+  integer: { bind: integer, wasm: fmaWasm, patch: integerPatch, xz },
+}
+`
+
+const INTEGER_ONLY_INDEX = `import { bind } from './integer.glue.js'
+import { wasm } from './wasm.js'
+
+export default { fma: { bind, wasm }, integer: { bind, wasm } }
 `
 
 const INTEGER_ONLY_INDEX = `import { bind } from './integer.glue.js'
@@ -72,7 +87,7 @@ export default wasmModule
 `
 
 /** The builds differ only in their field arithmetic, so as a patch the second takes a third of the room. */
-function writeIndex(directory) {
+function writeIndex(directory, xz) {
   const path = (name) => join(directory, name)
   // The index has both builds, though only one may have been asked for.
   for (const build of Object.keys(BUILDS).filter((build) => !existsSync(path(`.${build}.wasm`)))) {
@@ -81,9 +96,10 @@ function writeIndex(directory) {
   }
   const [base, patch] = [path('.fma.wasm'), path('.integer.patch')]
   runStep(bindgen(), ['patch', base, path('.integer.wasm'), patch])
-  const source = `export const fmaWasm = '${packed(base)}'\nexport const integerPatch = '${packed(patch)}'\n`
+  const source = `export const fmaWasm = '${packed(base, xz)}'\nexport const integerPatch = '${packed(patch, xz)}'\n`
   writeFileSync(path('wasm.js'), source)
-  writeFileSync(path('index.js'), INDEX)
+  const isGlueShared = readFileSync(path('fma.glue.js')).equals(readFileSync(path('integer.glue.js')))
+  writeFileSync(path('index.js'), index(isGlueShared ? 'fma' : 'integer', xz))
 }
 
 function writeIntegerOnlyIndex(directory) {
@@ -102,7 +118,7 @@ export function buildWasm(module, build, { quick = false, names = quick } = {}) 
     console.error(`Building the ${module} module (${build})`)
     const profile = quick ? 'quick' : 'release'
     const target = wasmTarget(build)
-    const { compactCrates = [], integerOnly } = MODULES[module]
+    const { compactCrates = [], integerOnly, xz } = MODULES[module]
     const compact = compactCrates.map((name) => `--config=profile.release.package.${name}.opt-level="z"`)
     cargo(['build', '--quiet', ...target.args, ...compact, '--profile', profile, '--features', module], target.env)
 
@@ -116,6 +132,6 @@ export function buildWasm(module, build, { quick = false, names = quick } = {}) 
     writeFileSync(join(directory, 'bindings.d.ts'), readFileSync(join(bound, 'glue.d.ts'), 'utf8') + '\nexport {}\n')
     writeFileSync(join(directory, 'index.d.ts'), INDEX_TYPES)
     if (integerOnly) writeIntegerOnlyIndex(directory)
-    else writeIndex(directory)
+    else writeIndex(directory, xz)
   })
 }

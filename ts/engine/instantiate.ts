@@ -13,10 +13,11 @@ export type Bind<Bindings> = (host: Host) => Bindings & { __wbg_set_wasm(exports
 
 export interface WasmBuild<Bindings> {
   readonly bind: Bind<Bindings>
-  /** Base64 of a gzipped module. */
+  /** Base64 of a module, gzipped unless `xz` is given to decode it. */
   readonly wasm: string
   /** Likewise packed. It turns that module into this build. */
   readonly patch?: string
+  readonly xz?: new (packed: ReadableStream<Uint8Array>) => ReadableStream<Uint8Array>
 }
 
 /** The default export of generated/MODULE/index.js. */

@@ -3,20 +3,21 @@ import type { WasmBuild } from './instantiate.js'
 type Bytes = Uint8Array<ArrayBuffer>
 
 /** A build's WebAssembly. */
-export async function unpack({ wasm, patch }: WasmBuild<unknown>): Promise<Bytes> {
-  const base = await gunzip(wasm)
-  return patch === undefined ? base : applyPatch(base, await gunzip(patch))
+export async function unpack({ wasm, patch, xz }: WasmBuild<unknown>): Promise<Bytes> {
+  const base = await inflate(wasm, xz)
+  return patch === undefined ? base : applyPatch(base, await inflate(patch, xz))
 }
 
-async function gunzip(base64: string): Promise<Bytes> {
+async function inflate(base64: string, Xz: WasmBuild<unknown>['xz']): Promise<Bytes> {
   // Node takes longer to load its web streams than to do all the rest.
   const zlib = globalThis.process?.getBuiltinModule?.('node:zlib')
-  if (zlib) return zlib.gunzipSync(globalThis.Buffer.from(base64, 'base64'), { chunkSize: 1 << 20 })
+  if (zlib && !Xz) return zlib.gunzipSync(globalThis.Buffer.from(base64, 'base64'), { chunkSize: 1 << 20 })
 
   const text = atob(base64)
-  const gzip = new Uint8Array(text.length)
-  for (let at = 0; at < text.length; at++) gzip[at] = text.charCodeAt(at)
-  const stream = new Blob([gzip]).stream().pipeThrough(new DecompressionStream('gzip'))
+  const bytes = new Uint8Array(text.length)
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at)
+  const packed = new Blob([bytes]).stream()
+  const stream = Xz ? new Xz(packed) : packed.pipeThrough(new DecompressionStream('gzip'))
   return new Uint8Array(await new Response(stream).arrayBuffer())
 }
 

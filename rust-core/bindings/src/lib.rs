@@ -11,6 +11,8 @@ mod bls;
 mod curve;
 #[cfg(feature = "device")]
 mod dise;
+#[cfg(feature = "dise")]
+mod dprf;
 #[cfg(feature = "garbled")]
 mod garbled;
 #[cfg(feature = "device")]
@@ -18,7 +20,7 @@ mod grants;
 mod host;
 #[cfg(feature = "device")]
 mod identity;
-#[cfg(any(feature = "bls", feature = "device", feature = "vss"))]
+#[cfg(any(feature = "bls", feature = "device", feature = "dise", feature = "vss"))]
 pub mod jobs;
 mod known_answer;
 #[cfg(feature = "device")]

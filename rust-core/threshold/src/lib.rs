@@ -5,6 +5,7 @@
 pub mod batch;
 pub mod bls;
 pub mod dise;
+pub mod dprf;
 pub mod encoding;
 pub mod error;
 pub mod grants;

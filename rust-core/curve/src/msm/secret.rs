@@ -14,7 +14,7 @@ use zeroize::Zeroizing;
 
 use super::batch_add::BatchAdder;
 use crate::affine::Affine;
-use crate::field::{Fp, Pair};
+use crate::field::Pair;
 use crate::multiply::{Module, PARAMETER, progression, split};
 use crate::{CurveGroup, G1, G1Affine, Scalar};
 

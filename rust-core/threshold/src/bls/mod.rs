@@ -19,9 +19,9 @@ use quorate_curve::Scalar;
 pub use aggregate::Aggregate;
 pub use groups::{Group, SignatureGroup};
 pub use scheme::{Scheme, random_secret_key};
-pub(crate) use screen::run_screen;
+pub use screen::run_screen;
 pub use shares::Shares;
-pub(crate) use sums::{run_decode, run_sum};
+pub use sums::{run_decode, run_sum};
 
 /// The cost of comparing two pairings.
 const PAIRING_CHECK: f64 = 1200.0;

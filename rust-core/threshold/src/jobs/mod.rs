@@ -13,7 +13,7 @@ use zeroize::Zeroizing;
 
 pub use work::{Jobs, Offer, Step, Work, block_on, both};
 
-use crate::{Code, Result, bls};
+use crate::{Code, Result};
 
 /// A job or its result. Either may hold secrets.
 pub type Bytes = Zeroizing<Vec<u8>>;
@@ -47,9 +47,12 @@ pub fn run(job: &[u8]) -> Result<Bytes> {
     match job.split_first() {
         #[cfg(test)]
         Some((0, body)) => Ok(Zeroizing::new(body.iter().rev().copied().collect())),
-        Some((1, body)) => bls::run_decode(body),
-        Some((2, body)) => bls::run_sum(body),
-        Some((3, body)) => bls::run_screen(body),
+        #[cfg(any(test, feature = "bls-jobs"))]
+        Some((1, body)) => crate::bls::run_decode(body),
+        #[cfg(any(test, feature = "bls-jobs"))]
+        Some((2, body)) => crate::bls::run_sum(body),
+        #[cfg(any(test, feature = "bls-jobs"))]
+        Some((3, body)) => crate::bls::run_screen(body),
         #[cfg(any(test, feature = "batch-jobs"))]
         Some((4, body)) => crate::batch::pads::run(body),
         #[cfg(any(test, feature = "batch-jobs"))]

@@ -134,7 +134,7 @@ impl Reading {
             .flat_map(|leaf| leaf.numbers.iter().zip(leaf.entries.iter()))
             .collect();
         wanted.retain(|(_, (time, _))| (self.window.earliest..=self.window.latest).contains(time));
-        wanted.sort_by_key(|(number, _)| **number);
+        wanted.sort_unstable_by_key(|(number, _)| **number);
         let mut entries = Entries::default();
         wanted
             .into_iter()

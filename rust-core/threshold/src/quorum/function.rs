@@ -2,7 +2,8 @@
 
 use zeroize::Zeroizing;
 
-use crate::keys::{Key, KeyId, KeyShare};
+use crate::dprf::evaluation::Prover;
+use crate::keys::{Key, KeyGroup, KeyId, KeyShare};
 use crate::membership::{Epoch, Membership};
 use crate::{Code, Result, Rng};
 
@@ -36,6 +37,15 @@ impl<'a> Seat<'a> {
     /// How many other holders must answer.
     pub fn needed(&self) -> usize {
         self.epoch.threshold() - usize::from(self.own.is_some())
+    }
+
+    pub fn prover<G: KeyGroup>(&self, index: u32) -> Result<Prover<'a, G>> {
+        Ok(Prover {
+            key: self.key.id,
+            epoch: self.epoch.hash(),
+            index,
+            commitment: G::commitment_of(self.key)?,
+        })
     }
 
     pub fn held(&self) -> Result<(u32, &'a KeyShare)> {

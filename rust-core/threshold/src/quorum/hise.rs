@@ -6,10 +6,9 @@ use group::{Group, GroupEncoding};
 use quorate_curve::{G1, G2, Scalar};
 use zeroize::Zeroizing;
 
-use super::bases::weighted_sum;
 use super::function::{Function, Output, Seat, Verdict};
-use super::proven::weigh;
 use crate::batch::{Place, hise};
+use crate::dprf::bases::weighted_sum;
 use crate::encoding::{Point, encode};
 use crate::groups::{CommitmentGroup, ProofGroup};
 use crate::keys::{KeyGroup, KeyId};
@@ -80,7 +79,8 @@ impl NodeKeys {
         then: impl FnOnce(Transcript, &[&dyn Relation<Scalar>]) -> T,
     ) -> Result<T> {
         let (context, weights) =
-            weigh::<Scalar>(seat, index, &self.inputs, encoded, self.node_bases.len());
+            seat.prover::<G1>(index)?
+                .weigh(&self.inputs, encoded, self.node_bases.len());
         let total = weights
             .iter()
             .fold(Scalar::ZERO, |sum, weight| sum + weight);

@@ -7,7 +7,6 @@
 //!
 //! Channels must be private and authenticated: t answers give a ciphertext's key.
 
-mod bases;
 mod endorsing;
 mod function;
 mod hise;

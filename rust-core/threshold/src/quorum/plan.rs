@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::bases::{Bases, Pairings};
 use super::endorsing::Endorsing;
 use super::function::Function;
 use super::hise::NodeKeys;
@@ -10,6 +9,7 @@ use super::proven::Proven;
 use super::request::{Ask, MAX_ITEMS, MAX_SIGNED_MESSAGE_BYTES, RangeAsk, Request};
 use super::signing::Signing;
 use crate::batch::{Place, Shape};
+use crate::dprf::bases::{Bases, Pairings};
 use crate::header::{Header, SignedHeader};
 use crate::identity::DeviceId;
 use crate::keys::{KeyId, Scheme};

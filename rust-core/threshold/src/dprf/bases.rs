@@ -7,10 +7,10 @@ use group::{Group, GroupEncoding};
 use quorate_curve::{G1, G2, Gt, Scalar, pairing};
 use zeroize::Zeroizing;
 
-use super::function::Output;
 use crate::batch::{Place, hise, pads};
 use crate::groups::{ProofGroup, hash_to_ristretto};
 use crate::header::Header;
+use crate::jobs::Bytes;
 use crate::keys::KeyGroup;
 use crate::transcript::{Hash, Transcript};
 
@@ -31,15 +31,13 @@ pub trait Linear {
         own: Option<&ScalarOf<Self>>,
         weights: &[ScalarOf<Self>],
         values: &[&[Self::Value]],
-    ) -> Vec<Output>;
+    ) -> Vec<Bytes>;
 }
 
-fn encodings<G: GroupEncoding>(
-    values: impl IntoIterator<Item = G>,
-) -> impl Iterator<Item = Output> {
+fn encodings<G: GroupEncoding>(values: impl IntoIterator<Item = G>) -> impl Iterator<Item = Bytes> {
     values
         .into_iter()
-        .map(|value| Output::new(value.to_bytes().as_ref().to_vec()))
+        .map(|value| Bytes::new(value.to_bytes().as_ref().to_vec()))
 }
 
 /// Headers hashed to a curve: ristretto255 for messages, and G2 or G1 for a batch's author.
@@ -51,10 +49,14 @@ pub struct Bases<G> {
 impl Bases<RistrettoPoint> {
     pub fn of_messages(headers: &[&Header]) -> Self {
         let hashes: Vec<Hash> = headers.iter().map(|header| header.hash()).collect();
+        Self::of_hashes(&hashes)
+    }
+
+    pub fn of_hashes(hashes: &[Hash]) -> Self {
         let base =
             |hash: &Hash| hash_to_ristretto(Transcript::new("quorate/dise/base").bytes(hash));
         Self {
-            inputs: Transcript::new("quorate/inputs/dise").value(&hashes).hash(),
+            inputs: Transcript::new("quorate/inputs/dise").value(hashes).hash(),
             points: hashes.iter().map(base).collect(),
         }
     }
@@ -85,10 +87,7 @@ pub trait BaseGroup: ProofGroup {
     type Committed: KeyGroup<Scalar = Self::Scalar>;
 
     /// For each row, the encoding of its points' sum under the secret weights. Constant time.
-    fn encoded_sums(
-        weights: &[Self::Scalar],
-        rows: impl Iterator<Item = Vec<Self>>,
-    ) -> Vec<Output> {
+    fn encoded_sums(weights: &[Self::Scalar], rows: impl Iterator<Item = Vec<Self>>) -> Vec<Bytes> {
         encodings(rows.map(|row| weighted_sum(&row, weights))).collect()
     }
 }
@@ -105,10 +104,7 @@ pub fn weighted_sum<G: Group>(points: &[G], weights: &[G::Scalar]) -> G {
 impl BaseGroup for RistrettoPoint {
     type Committed = Self;
 
-    fn encoded_sums(
-        weights: &[Self::Scalar],
-        rows: impl Iterator<Item = Vec<Self>>,
-    ) -> Vec<Output> {
+    fn encoded_sums(weights: &[Self::Scalar], rows: impl Iterator<Item = Vec<Self>>) -> Vec<Bytes> {
         // Encoding a point's double takes no square root, and its one inversion is shared.
         let halves = Zeroizing::new(
             weights
@@ -123,7 +119,7 @@ impl BaseGroup for RistrettoPoint {
         let encoded = Self::double_and_compress_batch(sums.iter());
         encoded
             .iter()
-            .map(|point| Output::new(point.as_bytes().to_vec()))
+            .map(|point| Bytes::new(point.as_bytes().to_vec()))
             .collect()
     }
 }
@@ -157,7 +153,7 @@ impl<G: BaseGroup> Linear for Bases<G> {
         own: Option<&G::Scalar>,
         weights: &[G::Scalar],
         values: &[&[G]],
-    ) -> Vec<Output> {
+    ) -> Vec<Bytes> {
         let weights = Zeroizing::new(weights.iter().chain(own).copied().collect::<Vec<_>>());
         let columns = || values.iter().copied().chain(own.map(|_| &self.points[..]));
         G::encoded_sums(
@@ -206,7 +202,7 @@ impl Linear for Pairings {
         )
     }
 
-    fn combine(&self, own: Option<&Scalar>, weights: &[Scalar], values: &[&[Gt]]) -> Vec<Output> {
+    fn combine(&self, own: Option<&Scalar>, weights: &[Scalar], values: &[&[Gt]]) -> Vec<Bytes> {
         let mut sums = match own {
             Some(secret) => self
                 .places
