@@ -89,7 +89,7 @@ function againstEmp(name, job, slow) {
       const { group, circuit, ours } = await warmedUp(job)
       const check = (values, own, peers) =>
         [own, ...Object.values(peers)].flat().every((output) => job.answer(values).equals(output))
-      const peers = { 'emp-wasm, which withstands two cheats to our one': await empRunner(circuit) }
+      const peers = { 'emp-wasm (2 cheats, not 1)': await empRunner(circuit) }
       return { input: job.input, ours, peers, check, close: group.close }
     },
   }
