@@ -36,7 +36,8 @@ export class Call {
     this.result = new Promise((resolve, reject) => (this.#settle = { resolve, reject }))
     this.#learnNames(machine.snapshot.members)
     machine
-      .run(
+      .propose(
+        this,
         (handle, now) => {
           throwIfAborted(signal)
           return handle.propose(proposal, now)
@@ -118,7 +119,7 @@ export class Call {
   }
 
   #giveUp(error: QuorateError): void {
-    void this.#machine.feed((handle, now) => handle.giveUp(now))
+    this.#machine.giveUp(this)
     this.#fail(error)
   }
 

@@ -36,6 +36,7 @@ export class Machine {
   #retry: ReturnType<typeof setTimeout> | undefined
   #lost: Input[] = []
   #isClosed = false
+  #caller: object | undefined
 
   constructor(host: Host, handle: Membership) {
     this.#host = host
@@ -57,8 +58,21 @@ export class Machine {
     this.#schedule()
   }
 
-  /** Inputs take effect one at a time, each once its state is durable. `onAccepted` comes before the outputs. */
-  run(input: Input, onAccepted?: () => void): Promise<void> {
+  /** `onAccepted` is called once the proposal is durable, before anything comes of it. */
+  propose(caller: object, input: Input, onAccepted: () => void): Promise<void> {
+    return this.#run(input, () => {
+      this.#caller = caller
+      onAccepted()
+    })
+  }
+
+  /** Does nothing if another caller's proposal has been accepted since. */
+  giveUp(caller: object): void {
+    void this.#insist((handle, now) => (this.#caller === caller ? handle.giveUp(now) : handle.tick(now)))
+  }
+
+  /** Inputs take effect one at a time, each once its state is durable. */
+  #run(input: Input, onAccepted?: () => void): Promise<void> {
     const done = this.#queue.then(() => this.#step(input, onAccepted))
     this.#queue = done.catch(() => undefined)
     return done
@@ -66,7 +80,7 @@ export class Machine {
 
   /** For inputs that nobody waits on. A failed write is made up for later. */
   async feed(input: Input): Promise<void> {
-    await this.run(input).catch((error: unknown) => {
+    await this.#run(input).catch((error: unknown) => {
       if (!(error instanceof QuorateError)) throw error
     })
   }
@@ -134,9 +148,7 @@ export class Machine {
     } catch (cause) {
       for (const device of this.handle.revokedBy(step) as string[]) this.barred.add(device)
       const error =
-        cause instanceof QuorateError
-          ? cause
-          : new QuorateError('STORAGE', 'The group could not be stored, so nothing has changed.', { cause })
+        cause instanceof QuorateError ? cause : new QuorateError('STORAGE', 'The group could not be stored.', { cause })
       clearTimeout(this.#timer)
       if (!this.#isClosed) this.#retry ??= setTimeout(() => this.#recover(), RETRY_MS)
       this.failures.emit(error)
@@ -155,7 +167,7 @@ export class Machine {
 
   /** For an input that no peer would repeat. */
   async #insist(input: Input): Promise<void> {
-    await this.run(input).catch(() => this.#lost.push(input))
+    await this.#run(input).catch(() => this.#lost.push(input))
   }
 
   #schedule(): void {
@@ -169,7 +181,8 @@ export class Machine {
   async #ask(prompt: Prompt): Promise<void> {
     const [id, controller] = [hex.encode(prompt.id), new AbortController()]
     this.#prompts.set(id, controller)
-    const approved = await this.#host.approve(requestFor(prompt, this.snapshot, this.#host.link, controller.signal))
+    const request = requestFor(prompt, this.snapshot, this.#host.link, controller.signal)
+    const approved = await this.#host.approve(request).catch(() => false)
     if (controller.signal.aborted) return
     this.#prompts.delete(id)
     await this.#insist((handle, now) => handle.decided(prompt.id, approved, now))

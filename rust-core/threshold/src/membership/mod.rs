@@ -22,6 +22,7 @@ mod epoch;
 #[cfg(test)]
 mod forgery;
 mod holder;
+mod job;
 mod message;
 mod progress;
 mod proposal;

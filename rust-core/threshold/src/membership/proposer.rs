@@ -1,295 +1,25 @@
-//! Driving a change to its end. Nothing here is trusted by the other devices.
+//! One attempt at a change: gathering approvals, dealings and signatures. No other device trusts this.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rand_core::Rng as _;
-
+use super::Millis;
 use super::certificate::Certificate;
-use super::change::{Change, Motion};
+use super::change::Change;
 use super::combine::Dealt;
 use super::dealing::CheckedDealing;
-use super::decree::Decree;
 use super::message::{Body, Bundle};
-use super::progress::{Need, Progress};
+use super::progress::Need;
 use super::proposal::{Plan, Proposal};
 use super::state::{Job, Signing, State};
 use super::turn::Turn;
-use super::{Millis, Outcome, Output, backup};
 use crate::identity::DeviceId;
-use crate::keys::KeyShare;
 use crate::{Code, Error, Result, ensure};
 
 const FIRST_REPEAT: Millis = 1_000;
-const SETTLING_PAUSE: Millis = 5_000;
-
-impl Job {
-    /// Whether others rely on it, so that it must go on when its caller stops waiting.
-    pub fn must_go_on(&self, state: &State) -> bool {
-        self.signing.is_some()
-            || self.is_settling()
-            || self
-                .goal
-                .removed()
-                .iter()
-                .any(|device| state.is_revoked(device))
-    }
-
-    pub fn is_settling(&self) -> bool {
-        self.goal != self.motion.change
-    }
-}
 
 impl Turn<'_> {
-    pub fn propose(&mut self, change: Change, secrets: Vec<KeyShare>) -> Result<()> {
-        ensure!(
-            self.state.is_holder(&self.me),
-            Denied,
-            "Only a holder of the group can change it."
-        );
-        if let Some(job) = &self.state.job {
-            if change == Change::Refresh && job.goal == Change::Refresh {
-                self.memory.progress.sent.clear();
-                return Ok(());
-            }
-            let may_replace =
-                matches!(change, Change::Reshare { .. }) || job.motion.change == Change::Refresh;
-            ensure!(
-                may_replace || !job.must_go_on(&self.state),
-                Denied,
-                "Another change is pending. Let it finish, or replace it with reshare()."
-            );
-            self.end_job(false);
-        }
-        self.state.review(&change)?;
-        let motion = self.motion_for(change.clone());
-        let since = self.state.epoch.number();
-        self.edit().job = Some(Job {
-            goal: change,
-            since,
-            motion,
-            keys: BTreeSet::new(),
-            signing: None,
-        });
-        self.memory.progress = Progress {
-            secrets: Arc::new(secrets),
-            ..Progress::default()
-        };
-        Ok(())
-    }
-
-    fn motion_for(&mut self, change: Change) -> Motion {
-        let mut nonce = [0; 16];
-        self.rng.fill_bytes(&mut nonce);
-        Motion {
-            nonce,
-            proposer: self.me,
-            parent: self.state.epoch.hash(),
-            change,
-        }
-    }
-
-    pub fn give_up(&mut self) {
-        if self
-            .state
-            .job
-            .as_ref()
-            .is_some_and(|job| !job.must_go_on(&self.state))
-        {
-            self.end_job(false);
-        }
-    }
-
-    pub fn fail(&mut self, error: Error) {
-        if self.state.job.as_ref().is_some_and(Job::is_settling) {
-            self.abandon_attempt();
-            self.memory.progress = Progress {
-                paused_until: self.now + SETTLING_PAUSE,
-                ..Progress::default()
-            };
-        } else {
-            self.end_job(false);
-            self.outputs.push(Output::Ended(Err(error)));
-        }
-    }
-
-    fn end_job(&mut self, succeeded: bool) {
-        let contacts = self.state.contacts();
-        self.abandon_attempt();
-        let Some(job) = self.edit().job.take() else {
-            return;
-        };
-        let motion = job.motion.hash();
-        self.outbox.push((
-            contacts.into_iter().collect(),
-            Body::Close { motion, succeeded },
-        ));
-        self.close(self.me, &motion, succeeded);
-        self.edit().decrees.retain(|decree, support| {
-            support.binds
-                || !matches!(decree, Decree::Enrol(member) if job.goal.added().contains(member))
-        });
-        self.memory.progress = Progress::default();
-    }
-
-    /// A proposer's own signature leaves it only in the certificate. Without one, it can forget the share.
-    pub fn abandon_attempt(&mut self) {
-        let state = self.edit();
-        if let Some(signing) = state.job.as_mut().and_then(|job| job.signing.take()) {
-            state
-                .pending
-                .retain(|pending| pending.epoch.hash() != signing.epoch.hash());
-        }
-        let progress = &mut self.memory.progress;
-        progress.plan = None;
-        progress.dealings.clear();
-        progress.sent.clear();
-    }
-
-    /// Takes the job's next step. Returns whether there may be another to take at once.
-    pub fn advance_job(&mut self) -> bool {
-        let state = self.state.clone();
-        let Some(job) = &state.job else {
-            return false;
-        };
-        match self.try_to_advance(&state, job) {
-            Ok(is_moving) => is_moving,
-            Err(error) => {
-                self.fail(error);
-                true
-            }
-        }
-    }
-
-    fn try_to_advance(&mut self, state: &State, job: &Job) -> Result<bool> {
-        let is_met = self.is_met(job);
-        // A higher sibling that this device has signed could still commit, and undo the change.
-        let has_rival = state
-            .pending
-            .iter()
-            .any(|pending| pending.epoch.head.parent != state.epoch.hash());
-        let may_be_undone = has_rival
-            && state.epoch.number() > job.since
-            && job.goal != Change::Refresh
-            && state.is_holder(&self.me);
-        if is_met && !may_be_undone {
-            self.succeed(job);
-            return Ok(false);
-        }
-        if !state.is_holder(&self.me) {
-            self.end_job(false);
-            return Err(Code::Denied.because("This device is no longer a holder of the group."));
-        }
-        if job.motion.parent != state.epoch.hash() {
-            self.start_over(if is_met {
-                Change::Refresh
-            } else {
-                job.goal.clone()
-            });
-            return Ok(true);
-        }
-        if self.now < self.memory.progress.paused_until {
-            return Ok(false);
-        }
-        self.memory.progress.paused_until = 0;
-        if let Err(error) = state.review(&job.motion.change) {
-            // This device has approved another's removal. Once that binds, the change can go on without it.
-            let may_pass =
-                error.code == Code::Denied && !error.devices.is_empty() && job.must_go_on(state);
-            self.memory.progress.repeat_at = self.now + SETTLING_PAUSE;
-            return if may_pass { Ok(false) } else { Err(error) };
-        }
-        let attempt = job.signing.as_ref().map(|signing| signing.epoch.charter());
-        let attempt = attempt.or(self.memory.progress.plan.as_ref().map(|plan| &plan.charter));
-        if attempt.is_some_and(|charter| {
-            charter
-                .members
-                .iter()
-                .any(|member| state.is_revoked(&member.id))
-        }) {
-            self.abandon_attempt();
-            return Ok(true);
-        }
-        let has_stepped = match &job.signing {
-            Some(signing) => self.commit(signing),
-            None => self.gather(state, job)?,
-        };
-        Ok(has_stepped || self.send_requests(state, job))
-    }
-
-    fn is_met(&self, job: &Job) -> bool {
-        let (state, epoch) = (&self.state, &self.state.epoch);
-        let is_later = epoch.number() > job.since;
-        match &job.goal {
-            Change::Found(_) | Change::Refresh => is_later,
-            Change::Reshare {
-                add,
-                remove,
-                threshold,
-            } => {
-                let is_decreed = || {
-                    job.goal.needs_no_shares(epoch, &state.present_charter())
-                        && self
-                            .memory
-                            .progress
-                            .awaited_newcomers(state, job)
-                            .next()
-                            .is_none()
-                };
-                add.iter().all(|new| {
-                    state
-                        .member(&new.id)
-                        .is_some_and(|member| member.role == new.role)
-                }) && remove
-                    .iter()
-                    .all(|device| state.is_removed(device) && epoch.index_of(device).is_none())
-                    && threshold.is_none_or(|threshold| threshold == epoch.roster().threshold)
-                    && (is_later || is_decreed())
-            }
-            Change::AddKey(_) | Change::RotateKey { .. } => {
-                job.keys.iter().any(|key| epoch.key(key).is_some())
-            }
-            Change::SetRecovery(key) => is_later && epoch.charter().recovery == Some(*key),
-            Change::Backup => {
-                job.motion.parent == epoch.hash()
-                    && self.memory.progress.backed_up.len() == epoch.holders().len()
-            }
-        }
-    }
-
-    fn succeed(&mut self, job: &Job) {
-        let outcome = match job.goal {
-            Change::AddKey(_) | Change::RotateKey { .. } => job
-                .keys
-                .iter()
-                .find(|key| self.state.epoch.key(key).is_some())
-                .map_or(Outcome::Changed, |key| Outcome::Key(*key)),
-            Change::Backup => Outcome::Backup(backup::assemble(
-                &self.state,
-                &self.memory.progress.backed_up,
-                self.rng,
-            )),
-            _ => Outcome::Changed,
-        };
-        self.end_job(true);
-        self.outputs.push(Output::Ended(Ok(outcome)));
-    }
-
-    /// Another ceremony has committed. Approvals were for the epoch before, so they are asked again.
-    fn start_over(&mut self, change: Change) {
-        self.abandon_attempt();
-        let motion = self.motion_for(change);
-        if let Some(job) = &mut self.edit().job {
-            job.motion = motion;
-        }
-        let secrets = self.memory.progress.secrets.clone();
-        self.memory.progress = Progress {
-            secrets,
-            ..Progress::default()
-        };
-    }
-
-    fn gather(&mut self, state: &State, job: &Job) -> Result<bool> {
+    pub fn gather(&mut self, state: &State, job: &Job) -> Result<bool> {
         let (change, progress) = (&job.motion.change, &self.memory.progress);
         let needed = match change {
             Change::Found(_) | Change::Backup => state.epoch.holders().len(),
@@ -403,7 +133,7 @@ impl Turn<'_> {
     }
 
     /// Rule 3: only when every new holder has signed.
-    fn commit(&mut self, signing: &Signing) -> bool {
+    pub fn commit(&mut self, signing: &Signing) -> bool {
         let epoch = &signing.epoch;
         let assents = epoch
             .holders()
@@ -431,7 +161,7 @@ impl Turn<'_> {
     }
 
     /// Asks this device first, since its answer can change what to ask of the others.
-    fn send_requests(&mut self, state: &State, job: &Job) -> bool {
+    pub fn send_requests(&mut self, state: &State, job: &Job) -> bool {
         let progress = &mut self.memory.progress;
         if self.now >= progress.repeat_at {
             progress.sent.retain(|device, _| *device == self.me);

@@ -2,8 +2,8 @@
 
 use rand_core::Rng as _;
 
-use super::super::Membership;
 use super::super::testing::device_key;
+use super::super::{Backup, Epoch, Membership, RecoverySecret};
 use super::*;
 
 #[test]
@@ -31,6 +31,29 @@ fn stored_state_is_checked_and_versioned() {
             (Some(expected), Some(Code::Storage))
         );
     }
+}
+
+/// These files were written by version 1, and must work for good. They are a 2-of-2 group of test devices.
+#[test]
+fn state_messages_and_backups_of_version_1_still_work() {
+    let mut network = Network::new(2, 0);
+    network.nodes[0].disk = Some(include_bytes!("fixtures/proposer-1.bin").to_vec());
+    network.nodes[1].disk = Some(include_bytes!("fixtures/holder-1.bin").to_vec());
+    (0..2).for_each(|device| network.restart(device));
+    network.packets.clear();
+    network.deliver(&Packet {
+        from: 0,
+        to: 1,
+        bytes: include_bytes!("fixtures/transcript-1.bin").to_vec(),
+    });
+    assert!(network.packets.iter().any(is_signature));
+    network.run();
+    assert_eq!(network.nodes[0].ended.take(), CHANGED);
+
+    let secret = RecoverySecret::from_entropy(&[1; 32]).unwrap();
+    let backup = Backup::open(include_bytes!("fixtures/backup-1.bin"), &secret).unwrap();
+    let ids = |epoch: &Epoch| epoch.keys().iter().map(|key| key.id).collect::<Vec<_>>();
+    assert_eq!(ids(&backup.epoch), ids(network.at(1).epoch()));
 }
 
 #[test]
