@@ -16,7 +16,7 @@ use crate::scratch::Scratch;
 pub const PARAMETER: u64 = 0xd201_0000_0001_0000;
 
 const WINDOW: usize = 4;
-/// A table holds the multiples 1 to 8 of a point, which serve the signed digits -8 to 8.
+/// A table holds the multiples 1, 3 and so on up to 15 of an element.
 const TABLE: usize = 1 << (WINDOW - 1);
 
 /// A group that scalars act on, written additively.
@@ -73,16 +73,12 @@ pub fn split(mut words: [u64; 4], parts: usize) -> [u128; 4] {
     }
 }
 
-/// Booth's digit at a position: within 2^(width - 1) of zero, and independent of the others.
-/// A value of n bits has `n / width + 1` of them.
-#[inline]
-pub fn signed_digit(value: u128, position: usize, width: usize) -> i32 {
-    let window = match position * width {
-        0 => value << 1,
-        start => value >> (start - 1),
-    } as i32
-        & ((2 << width) - 1);
-    ((window + 1) >> 1) - (window >> width << width)
+/// Fills `table` with the element times 1, 3, 5 and so on.
+#[inline(never)]
+pub fn odd_multiples<G: Module>(element: &G, table: &mut [G]) {
+    let mut double = *element;
+    double.double_assign(1);
+    progression(element, &double, table);
 }
 
 /// `first`, `first + step`, `first + 2 step` and so on.
@@ -94,18 +90,30 @@ pub fn progression<G: Module>(first: &G, step: &G, out: &mut [G]) {
     }
 }
 
-/// Adds a digit of `part` times the point, reading every one of its multiples.
+/// Adds a digit of `part | 1` times the element, reading every one of its multiples.
+///
+/// The digits are odd, from -15 to 15. A zero digit would add the identity, and some processors
+/// multiply its zero limbs measurably faster.
 #[inline(never)]
 fn accumulate_digit<G: Module>(sum: &mut G, table: &[G], part: u128, position: usize) {
-    let digit = signed_digit(part, position, WINDOW);
-    let sign = digit >> 31;
-    let size = (digit ^ sign) - sign;
-    let mut term = G::IDENTITY;
-    for (index, multiple) in (1..).zip(table) {
-        term.conditional_assign(multiple, size.ct_eq(&index));
+    // An odd number is a sum of every power of two, with signs given by its bits above the lowest.
+    let signs = part >> 1 | 1 << (G::PART_BITS - 1);
+    let window = (signs >> (position * WINDOW)) as usize;
+    let is_negative = !window >> (WINDOW - 1) & 1;
+    let wanted = (window ^ is_negative.wrapping_neg()) % TABLE;
+    let mut term = table[0];
+    for (index, multiple) in table.iter().enumerate().skip(1) {
+        term.conditional_assign(multiple, wanted.ct_eq(&index));
     }
-    term.negate_if(Choice::from(sign as u8 & 1));
+    term.negate_if(Choice::from(is_negative as u8));
     sum.accumulate(&term);
+}
+
+/// Takes back the one that `accumulate_digit` adds to an even part.
+#[inline(never)]
+fn correct_parity<G: Module>(sum: &mut G, element: &G, part: u128) {
+    let corrected = sum.plus(&-*element);
+    sum.conditional_assign(&corrected, Choice::from(!part as u8 & 1));
 }
 
 /// Constant time in both the element and the scalar.
@@ -113,18 +121,21 @@ fn accumulate_digit<G: Module>(sum: &mut G, table: &[G], part: u128, position: u
 pub fn multiply<G: Module>(base: &G, scalar: &Scalar) -> G {
     let parts = Zeroizing::new(split(scalar.to_words(), G::PARTS));
     let mut tables = Scratch::filled(base, G::PARTS * TABLE);
-    progression(base, base, &mut tables[..TABLE]);
+    odd_multiples(base, &mut tables[..TABLE]);
     for i in TABLE..tables.len() {
         tables[i] = tables[i - TABLE].endomorphism();
     }
     let mut sum = G::IDENTITY;
-    for position in (0..=G::PART_BITS / WINDOW).rev() {
+    for position in (0..G::PART_BITS / WINDOW).rev() {
         for (table, &part) in tables.chunks(TABLE).zip(parts.iter()) {
             accumulate_digit(&mut sum, table, part, position);
         }
         if position > 0 {
             sum.double_assign(WINDOW);
         }
+    }
+    for (table, &part) in tables.chunks(TABLE).zip(parts.iter()) {
+        correct_parity(&mut sum, &table[0], part);
     }
     sum
 }
@@ -145,11 +156,10 @@ pub struct FixedBase<G: Module>(Scratch<G>);
 impl<G: Module> FixedBase<G> {
     #[inline(never)]
     pub fn new(mut base: G) -> Self {
-        let mut tables = Scratch::filled(&base, (G::PART_BITS / WINDOW + 1) * TABLE);
+        let mut tables = Scratch::filled(&base, G::PART_BITS / WINDOW * TABLE);
         for table in tables.chunks_mut(TABLE) {
-            progression(&base, &base, table);
-            base = table[TABLE - 1];
-            base.double_assign(1);
+            odd_multiples(&base, table);
+            base.accumulate(&table[TABLE - 1]);
         }
         Self(tables)
     }
@@ -164,6 +174,7 @@ impl<G: Module> FixedBase<G> {
             for (position, table) in self.0.chunks(TABLE).enumerate() {
                 accumulate_digit(&mut sum, table, part, position);
             }
+            correct_parity(&mut sum, &self.0[0], part);
         }
         sum
     }

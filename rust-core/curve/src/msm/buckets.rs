@@ -10,7 +10,7 @@ use super::{bits, significant, split_vartime};
 use crate::Scalar;
 use crate::affine::Affine;
 use crate::curves::Curve;
-use crate::multiply::{Module, signed_digit};
+use crate::multiply::Module;
 use crate::projective::Projective;
 
 /// How many points are expanded by the endomorphism at a time. It bounds the memory.
@@ -88,6 +88,18 @@ impl Layout {
             .min_by_key(additions)
             .unwrap_or(layout(MAX_WIDTH))
     }
+}
+
+/// Booth's digit at a position: within 2^(width - 1) of zero, and independent of the others.
+/// A value of n bits has `n / width + 1` of them.
+#[inline]
+fn signed_digit(value: u128, position: usize, width: usize) -> i32 {
+    let window = match position * width {
+        0 => value << 1,
+        start => value >> (start - 1),
+    } as i32
+        & ((2 << width) - 1);
+    ((window + 1) >> 1) - (window >> width << width)
 }
 
 /// One window's digits, and the terms in order of their digit's size.

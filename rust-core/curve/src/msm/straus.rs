@@ -2,7 +2,7 @@
 
 use super::{bits, significant, split_vartime};
 use crate::Scalar;
-use crate::multiply::{Module, progression};
+use crate::multiply::{Module, odd_multiples};
 
 /// How many elements share the doublings. It bounds the tables' memory.
 const CHUNK: usize = 64;
@@ -49,9 +49,7 @@ fn sum_chunk<G: Module>(elements: &[G], scalars: &[Scalar]) -> G {
                     multiples[i] = multiples[i - count].endomorphism();
                 }
             } else if count > 1 {
-                let mut double = *element;
-                double.double_assign(1);
-                progression(element, &double, &mut multiples[start..]);
+                odd_multiples(element, &mut multiples[start..]);
             }
             plan(&mut schedule, part, width, start);
         }
