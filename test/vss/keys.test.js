@@ -167,6 +167,10 @@ describe('a player', () => {
     await expect(ours.verify(incoming)).rejects.toMatchObject({ code: 'NO_QUORUM', players: [2] })
   })
 
+  it('keeps its share if the channel fails to close', async () => {
+    await expectWorkingKey(await generateAll(channels({}, { close: () => Promise.reject(new Error('Gone.')) })))
+  })
+
   it('reports progress over a whole run', async () => {
     const fractions = []
     const onProgress = (fraction) => fractions.push(fraction)

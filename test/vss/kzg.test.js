@@ -171,6 +171,18 @@ describe('a ceremony', () => {
     await expect(startCeremony({ powers: 65537 })).rejects.toEqual(failure('LIMIT_EXCEEDED'))
   })
 
+  it('serves more than the same powers do with only 65 in G2, as Ethereum has them', async () => {
+    const file = Buffer.from(await ceremonyFile(130))
+    const list = (start, count, length) =>
+      range(count).map((at) => file.toString('hex', start + at * length, start + (at + 1) * length))
+    const kzg = await loadKnown({ g1_monomial: list(6, 130, 48), g2_monomial: list(10 + 130 * 48, 65, 96) })
+    expect([kzg.maxThreshold, kzg.maxBatch]).toEqual([{ amt: 128, kzg: 130 }, 64])
+    const polynomial = scalars(129, 'long').map(toBytes)
+    await expect(kzg.openAtRoots(polynomial, { size: 129 })).rejects.toEqual(failure('LIMIT_EXCEEDED', /128/))
+    await expect(kzg.openBatch(polynomial, polynomial.slice(64))).rejects.toEqual(failure('LIMIT_EXCEEDED', /64/))
+    expect((await loadKzg(file)).maxThreshold.amt).toBe(130)
+  })
+
   it('serves thresholds past 128, in a call that yields, reports progress and can be aborted', async () => {
     const kzg = await ceremonyKzg(300)
     const [polynomial, size, fractions] = [scalars(300, 'long').map(toBytes), 600, []]

@@ -54,6 +54,10 @@ async function play(
     throw new PlayerError(error, error.players, named)
   } finally {
     player?.close()
-    await channel.close?.()
+    try {
+      await channel.close?.()
+    } catch {
+      // The share, or the error that ended the run, must not be lost over this.
+    }
   }
 }

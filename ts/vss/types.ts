@@ -55,7 +55,7 @@ export interface Channel extends Seat {
   readonly devices?: readonly string[]
   /** Sends this player's messages, and gives everyone's once all have come or the round's time is up. */
   exchange(outgoing: Outgoing, options: AbortOptions): Promise<Incoming>
-  /** Called when the run ends, however it does. */
+  /** Called when the run ends, however it does. A failure here is ignored. */
   close?(): void | Promise<void>
 }
 
