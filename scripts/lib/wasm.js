@@ -70,12 +70,6 @@ import { wasm } from './wasm.js'
 export default { fma: { bind, wasm }, integer: { bind, wasm } }
 `
 
-const INTEGER_ONLY_INDEX = `import { bind } from './integer.glue.js'
-import { wasm } from './wasm.js'
-
-export default { fma: { bind, wasm }, integer: { bind, wasm } }
-`
-
 // wasm-bindgen's classes declare `Symbol.dispose`, which a user's own `lib` setting may lack.
 const INDEX_TYPES = `/// <reference lib="esnext.disposable" />
 import type { WasmModule } from '../../instantiate.js'
