@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+
 import { createTestGroup } from '../../dist/testing/index.js'
 import { duration } from '../lib/format.js'
 import { median } from '../lib/statistics.js'
@@ -13,8 +15,8 @@ async function cpuTimeOf(work) {
 async function refreshTimes({ threshold, size, rounds, engine }) {
   const { members, close } = await createTestGroup({ threshold, size, device: { engine, timeout: 300_000 } })
   try {
-    while (members.some((member) => member.status().members.some(({ reachable }) => !reachable))) {
-      await new Promise((resolve) => setTimeout(resolve, 50))
+    for (const member of members) {
+      while ((await member.status()).members.some(({ reachable }) => !reachable)) await sleep(50)
     }
     const times = []
     for (let round = 0; round < rounds; round++) times.push(await cpuTimeOf(() => members[round % size].refresh()))
