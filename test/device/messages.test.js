@@ -3,7 +3,7 @@ import { inspect } from 'node:util'
 
 import { bls12_381 } from '@noble/curves/bls12-381.js'
 import { createTestGroup } from 'quorate/testing'
-import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest'
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest'
 
 import { groupOf, intercept, text } from '../helpers/devices.js'
 import { rejects } from '../helpers/failure.js'
@@ -24,12 +24,14 @@ describe('encrypt and decrypt', () => {
     expect(sha256(await b.decrypt(await a.encrypt(message)))).toBe(sha256(message))
   })
 
-  it('reads with the wasm what WebCrypto wrote', async () => {
+  it("reads with WebCrypto, and with the wasm, what Node's AES wrote", async () => {
     const message = randomBytes(4 * 2 ** 20 + 100)
     const sealed = await a.encrypt(message)
+    const asInBrowser = vi.spyOn(process, 'getBuiltinModule').mockReturnValue(undefined)
+    onTestFinished(() => (asInBrowser.mockRestore(), vi.unstubAllGlobals()))
+    expect(sha256(await a.decrypt(sealed))).toBe(sha256(message))
     vi.stubGlobal('crypto', { getRandomValues: crypto.getRandomValues.bind(crypto) })
-    const opened = await a.decrypt(sealed).finally(() => vi.unstubAllGlobals())
-    expect(sha256(opened)).toBe(sha256(message))
+    expect(sha256(await a.decrypt(sealed))).toBe(sha256(message))
   })
 
   it('never repeats a ciphertext, nor shows the message', async () => {

@@ -21,9 +21,9 @@ async function through(transform, bytes, chunk = 65_536, output = []) {
 }
 
 async function partsOf(group, bytes, options) {
-  const parts = []
-  await through(group.encryptStream(options), bytes, PART, parts)
-  return parts
+  const pieces = []
+  await through(group.encryptStream(options), bytes, PART, pieces)
+  return Array.from({ length: pieces.length / 2 }, (_, at) => Buffer.concat(pieces.slice(2 * at, 2 * at + 2)))
 }
 
 const approve = vi.fn(() => true)

@@ -138,8 +138,7 @@ function open(
 ): Promise<Uint8Array> {
   return owning(list.unlock(slot, round, place), async (unlocked) => {
     const message = ciphertext.bytes.subarray(ciphertext.bytes.length - info.length)
-    const plaintext = new Uint8Array(info.length)
-    await applyKeystream(core, unlocked.key(), message, plaintext, pace)
+    const plaintext = await applyKeystream(core, unlocked.key(), message, pace)
     unlocked.authenticate(await digestOf(core, ciphertext.associatedData, plaintext, pace))
     return plaintext
   })

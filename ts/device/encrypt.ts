@@ -42,7 +42,7 @@ export function takePlaintext(session: Session, data: unknown, options: MessageO
   }
 }
 
-/** Encrypts messages under one request. */
+/** Encrypts messages under one request. A stream's part comes in two pieces, which saves copying it. */
 export function encryptAll(
   session: Session,
   messages: readonly Plaintext[],
@@ -70,13 +70,19 @@ export function encryptAll(
         for (const [index, message] of messages.entries()) {
           message.part?.cursor.advance(round)
           const keyAndFront = drafts.seal(round, index, session.key)
-          const front = keyAndFront.subarray(PAYLOAD_KEY_BYTES)
-          const ciphertext = new Uint8Array(front.length + message.bytes.length)
-          ciphertext.set(front)
-          const payloadKey = keyAndFront.subarray(0, PAYLOAD_KEY_BYTES)
-          await applyKeystream(core, payloadKey, message.bytes, ciphertext.subarray(front.length), sealing)
+          const [payloadKey, front] = [
+            keyAndFront.subarray(0, PAYLOAD_KEY_BYTES),
+            keyAndFront.subarray(PAYLOAD_KEY_BYTES),
+          ]
+          if (message.part === undefined) {
+            const ciphertext = new Uint8Array(front.length + message.bytes.length)
+            ciphertext.set(front)
+            await applyKeystream(core, payloadKey, message.bytes, sealing, ciphertext.subarray(front.length))
+            ciphertexts.push(ciphertext)
+          } else {
+            ciphertexts.push(front.slice(), await applyKeystream(core, payloadKey, message.bytes, sealing))
+          }
           await sealing.advance(ITEM_COST)
-          ciphertexts.push(ciphertext)
         }
         return ciphertexts
       },

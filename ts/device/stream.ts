@@ -96,14 +96,14 @@ export function encryptStream(session: Session, given?: EncryptStreamOptions): T
   const pending = new Pending()
   return seriesStream<Data>(session, options, (call, cursor) => {
     const seal = async (isLast: boolean, output: Output): Promise<void> => {
-      const [part] = await encryptAll(
+      const pieces = await encryptAll(
         session,
         [{ bytes: pending.bytes, label, associatedData, part: { cursor, isLast } }],
         key,
         call,
       )
       pending.drop(pending.length)
-      output.enqueue(part)
+      for (const piece of pieces) if (piece.length > 0) output.enqueue(piece)
     }
     return {
       async write(chunk, output) {
