@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 
 import { defineConfig } from 'vitest/config'
@@ -16,6 +17,8 @@ alias.push({ find: '#platform', replacement: join(import.meta.dirname, 'ts/netwo
 
 export default defineConfig({
   test: {
+    // Vitest leaves one core free, which on two halves the speed.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [

@@ -1,4 +1,4 @@
-// node scripts/build.js [MODULE...] [--only fma|integer] [--quick] [--names] [--dist]
+// node scripts/build.js [MODULE...] [--only fma|integer] [--quick] [--names] [--unpacked] [--dist]
 // With no arguments it builds every wasm module and dist/. docs/building.md describes the options.
 import { parseArgs } from 'node:util'
 
@@ -16,13 +16,13 @@ main(() => {
   const flag = { type: 'boolean' }
   const { positionals: modules, values } = parseArgs({
     allowPositionals: true,
-    options: { only: { type: 'string', multiple: true }, quick: flag, names: flag, dist: flag },
+    options: { only: { type: 'string', multiple: true }, quick: flag, names: flag, unpacked: flag, dist: flag },
   })
   checkAmong(modules, MODULES, 'module')
   checkAmong(values.only ?? [], BUILDS, 'build')
 
   const everything = modules.length === 0 && !values.dist
-  const options = { builds: values.only, quick: values.quick, names: values.names }
+  const options = { builds: values.only, quick: values.quick, names: values.names, pack: !values.unpacked }
   buildModules(everything ? Object.keys(MODULES) : modules, options)
   if (everything || values.dist) {
     installPackages()

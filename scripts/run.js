@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { buildDist, buildModules } from './lib/build.js'
 import { BUILDS, MODULES, SHIPPED_MODULES } from './lib/modules.js'
 import { installPackages, runNode, tools } from './lib/packages.js'
-import { Failure, main, root } from './lib/project.js'
+import { Failure, main, root, runTogether } from './lib/project.js'
 import { cargo } from './lib/rust.js'
 import { wasmTarget } from './lib/wasm.js'
 
@@ -22,7 +22,7 @@ function runProgram(path, args) {
 
 const tasks = {
   start(args) {
-    setUp(SHIPPED_MODULES)
+    setUp(['device'])
     runProgram('examples/three-devices/main.js', args)
   },
 
@@ -32,18 +32,20 @@ const tasks = {
   },
 
   'test:load'(args) {
-    setUp(SHIPPED_MODULES)
+    setUp(['device'])
     runProgram('test/load/main.js', args)
   },
 
   /** Arguments go to Vitest, and leave out the Rust tests. */
   test(args) {
     setUp()
-    if (args.length === 0) {
-      cargo(['test', '--quiet'])
-      cargo(['test', '--quiet', '--package', 'quorate-curve', '--features', 'integer'])
-    }
+    if (args.length === 0) runTogether(['run.js', 'test:rust'], ['run.js', 'test:rust', 'integer'])
     runNode([tools.vitest, 'run', '--project', 'library', ...args])
+  },
+
+  'test:rust'([backend]) {
+    const curveAlone = ['--package', 'quorate-curve', '--features', backend]
+    cargo(['test', '--quiet', ...(backend === undefined ? [] : curveAlone)])
   },
 
   'test:package'() {
@@ -58,12 +60,19 @@ const tasks = {
 
   lint() {
     setUp()
+    runTogether(['run.js', 'lint:rust'], ['run.js', 'lint:javascript'])
+  },
+
+  'lint:rust'() {
     const clippy = (args, env) => cargo(['clippy', '--quiet', ...args, '--', '-D', 'warnings'], env)
     cargo(['fmt', '--all', '--check'])
     // Some features replace code, so it takes both runs to see all of it.
     clippy(['--workspace', '--all-targets'])
     clippy(['--workspace', '--all-targets', '--all-features'])
     for (const { args, env } of Object.keys(BUILDS).map(wasmTarget)) clippy([...args, '--all-features'], env)
+  },
+
+  'lint:javascript'() {
     runNode([tools.tsc, '--noEmit'])
     runNode([tools.eslint, '--max-warnings', '0'])
     runNode([tools.prettier, '--check', '--log-level', 'warn', '.'])

@@ -38,6 +38,12 @@ export function runStep(command, args, options = {}) {
   run(command, args, { stdio: ['ignore', 2, 2], ...options })
 }
 
+/** Runs scripts at the same time. Each is its name in scripts/, and its arguments. */
+export function runTogether(...scripts) {
+  const commands = scripts.map(([script, ...args]) => [join(root, 'scripts', script), ...args])
+  run(process.execPath, [join(import.meta.dirname, 'together.js'), JSON.stringify(commands)])
+}
+
 /** What a command prints, or undefined if it is missing or fails. */
 export function outputOf(command, args, options = {}) {
   const { status, stdout } = spawnSync(command, args, { cwd: root, encoding: 'utf8', ...options })
@@ -60,9 +66,13 @@ export function fingerprint(paths, { skipped = [], settings = [] } = {}) {
   return hash.digest('hex').slice(0, 20)
 }
 
+export function isFresh(stamp, inputs) {
+  return existsSync(stamp) && readFileSync(stamp, 'utf8') === inputs
+}
+
 /** Runs `step` unless it last succeeded on the same inputs. Keep the stamp among the outputs, so that they go together. */
 export function unlessFresh(stamp, inputs, step) {
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === inputs) return
+  if (isFresh(stamp, inputs)) return
   rmSync(stamp, { force: true })
   step()
   mkdirSync(dirname(stamp), { recursive: true })

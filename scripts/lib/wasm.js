@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 
 import { BUILDS, MODULES } from './modules.js'
-import { fingerprint, outputOf, root, runStep, rustCore, unlessFresh, userCache } from './project.js'
+import { fingerprint, isFresh, outputOf, root, runStep, rustCore, unlessFresh, userCache } from './project.js'
 import { cargo, rustEnv, WASM_TARGET } from './rust.js'
 
 export const generated = join(root, 'ts/engine/generated')
@@ -28,7 +28,7 @@ export function wasmTarget(build) {
 }
 
 /** The glue generator, built once for all of a user's checkouts. */
-function bindgen() {
+export function bindgen() {
   const version = fingerprint(['rust-core/bindgen'])
   const installed = join(userCache, `bindgen-${version}`)
   const program = join(installed, 'bin', process.platform === 'win32' ? 'quorate-bindgen.exe' : 'quorate-bindgen')
@@ -101,18 +101,27 @@ function writeIntegerOnlyIndex(directory) {
   writeFileSync(join(directory, 'index.js'), INTEGER_ONLY_INDEX)
 }
 
-/** `quick` skips LTO and keeps debug assertions. `names` keeps function names, for profiles and stack traces. */
-export function buildWasm(module, build, { quick = false, names = quick } = {}) {
-  const directory = join(generated, module)
-  const inputs = fingerprint(['rust-core', 'scripts/lib/modules.js', 'scripts/lib/wasm.js'], {
-    skipped: ['target', 'tests', 'examples', 'proptest-regressions'],
+const stampOf = (module, build) => join(generated, module, `.${build}-stamp`)
+
+function inputsOf({ quick = false, names = quick }) {
+  return fingerprint(['rust-core', 'scripts/lib/modules.js', 'scripts/lib/wasm.js'], {
+    skipped: ['target', 'tests', 'examples', 'fuzz', 'proptest-regressions'],
     settings: [quick, names],
   })
-  unlessFresh(join(directory, `.${build}-stamp`), inputs, () => {
+}
+
+export function isCompiled(module, build, options) {
+  return isFresh(stampOf(module, build), inputsOf(options))
+}
+
+/** `quick` skips LTO and keeps debug assertions. `names` keeps function names, for profiles and stack traces. */
+export function compileWasm(module, build, { quick = false, names = quick } = {}) {
+  const directory = join(generated, module)
+  unlessFresh(stampOf(module, build), inputsOf({ quick, names }), () => {
     console.error(`Building the ${module} module (${build})`)
     const profile = quick ? 'quick' : 'release'
     const target = wasmTarget(build)
-    const { compactCrates = [], integerOnly, xz } = MODULES[module]
+    const { compactCrates = [] } = MODULES[module]
     const compact = compactCrates.map((name) => `--config=profile.release.package.${name}.opt-level="z"`)
     cargo(['build', '--quiet', ...target.args, ...compact, '--profile', profile, '--features', module], target.env)
 
@@ -124,8 +133,16 @@ export function buildWasm(module, build, { quick = false, names = quick } = {}) 
     copyFileSync(join(bound, 'glue_bg.wasm'), join(directory, `.${build}.wasm`))
     writeFileSync(join(directory, `${build}.glue.js`), glueFactory(readFileSync(join(bound, 'glue_bg.js'), 'utf8')))
     writeFileSync(join(directory, 'bindings.d.ts'), readFileSync(join(bound, 'glue.d.ts'), 'utf8') + '\nexport {}\n')
+  })
+}
+
+/** Inlines a module's compiled builds. */
+export function packWasm(module) {
+  const directory = join(generated, module)
+  const stamps = Object.keys(BUILDS).map((build) => stampOf(module, build))
+  unlessFresh(join(directory, '.packed-stamp'), fingerprint(stamps.filter(existsSync)), () => {
     writeFileSync(join(directory, 'index.d.ts'), INDEX_TYPES)
-    if (integerOnly) writeIntegerOnlyIndex(directory)
-    else writeIndex(directory, xz)
+    if (MODULES[module].integerOnly) writeIntegerOnlyIndex(directory)
+    else writeIndex(directory, MODULES[module].xz)
   })
 }

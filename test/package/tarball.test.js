@@ -43,14 +43,15 @@ describe('the packed tarball, installed with no Rust', () => {
     }
   })
 
-  it.each([
-    ['quorate/bls', 200_000],
-    ['quorate', 500_000],
-  ])('bundles %s for a browser in %i gzipped bytes', async (entry, limit) => {
+  async function expectBundleWithin(entry, limit) {
     const stdin = { contents: `export * from '${entry}'`, resolveDir: project }
     const { outputFiles } = await bundle({ stdin, bundle: true, minify: true, format: 'esm', write: false })
     expect(gzipSync(outputFiles[0].contents).length).toBeLessThanOrEqual(limit)
-  })
+  }
+
+  it('bundles quorate/bls for a browser in 200 kB gzipped', () => expectBundleWithin('quorate/bls', 200_000))
+
+  it('bundles quorate for a browser in 500 kB gzipped', () => expectBundleWithin('quorate', 500_000))
 
   it('holds both licences', () => {
     expect(readFileSync(join(installed, 'LICENSE-MIT'), 'utf8')).toContain('The Quorate authors')
