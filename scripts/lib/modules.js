@@ -9,6 +9,7 @@ export const MODULES = {
   device: { shipped: true, compactCrates: ['quorate-threshold', 'quorate-bindings'], xz: true },
   dise: { shipped: true, integerOnly: true },
   garbled: { shipped: true, integerOnly: true },
+  tally: { shipped: true, integerOnly: true },
   vss: { shipped: true, compactCrates: ['quorate-threshold', 'quorate-vss'] },
   curve: { shipped: false },
 }

@@ -29,6 +29,10 @@ mod log;
 mod membership;
 #[cfg(feature = "device")]
 mod quorum;
+#[cfg(feature = "tally")]
+mod tally;
+#[cfg(feature = "device")]
+mod tally_key;
 #[cfg(feature = "vss")]
 mod vss;
 
