@@ -13,6 +13,7 @@ import { checkDeviceOptions, type DeviceOptions } from './device-options.js'
 import { Emitter } from './events.js'
 import { Group } from './group.js'
 import { assemble, type Runtime } from './runtime.js'
+import { announce } from './sessions.js'
 
 const INVITATION_MS = 10 * 60_000
 const FIRST_GROUP_MS = 60 * 60_000
@@ -169,7 +170,7 @@ export class Device extends Emitter<DeviceEvents> {
   #enter(membership: GroupMembership): Group {
     const entry = this.#groups.get(membership.id) ?? {
       membership,
-      group: new Group(this.#runtime.sessionFor(membership)),
+      group: new Group(announce(this.#runtime.sessionFor(membership))),
     }
     this.#groups.set(membership.id, entry)
     return entry.group

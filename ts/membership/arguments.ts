@@ -25,7 +25,7 @@ export function asThreshold(threshold: unknown): number {
 }
 
 export function asScheme(scheme: unknown): KeyScheme {
-  return asChoice(scheme, 'scheme', ['dise', 'key-tree', 'atse', 'hise', 'hise-nodes', 'bls'])
+  return asChoice(scheme, 'scheme', ['dise', 'key-tree', 'atse', 'hise', 'hise-nodes', 'bls', 'elgamal', 'ring-lwe'])
 }
 
 export function asDevices(list: readonly MemberRef[] | undefined, what: string): Exclude<MemberRef, string>[] {

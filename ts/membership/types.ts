@@ -3,7 +3,7 @@ import type { Keystore } from '../keystore/eip2335.js'
 
 /** A holder has shares. A writer may only encrypt, and a reader may only ask to decrypt. */
 export type Role = 'holder' | 'writer' | 'reader'
-export type KeyScheme = 'dise' | 'key-tree' | 'atse' | 'hise' | 'hise-nodes' | 'bls'
+export type KeyScheme = 'dise' | 'key-tree' | 'atse' | 'hise' | 'hise-nodes' | 'bls' | 'elgamal' | 'ring-lwe'
 
 export interface Member {
   readonly id: string

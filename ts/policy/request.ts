@@ -1,4 +1,5 @@
 import type { ChangeItem, ChangeOperation } from '../membership/types.js'
+import type { TallyRequest } from './tally-request.js'
 
 export type EncryptionScheme = 'dise' | 'key-tree' | 'atse' | 'hise'
 /** One item stands for a whole stream. */
@@ -112,7 +113,7 @@ export interface CredentialRequest extends RequestBase {
 }
 
 export type ApprovalRequest =
-  CiphertextRequest | SignRequest | GrantRequest | ChangeRequest | ComputeRequest | CredentialRequest
+  CiphertextRequest | SignRequest | GrantRequest | ChangeRequest | ComputeRequest | CredentialRequest | TallyRequest
 
 /** How a holder decides. Only `true` approves; anything else, a throw included, refuses. */
 export type Approve = (request: ApprovalRequest) => boolean | Promise<boolean>
