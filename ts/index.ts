@@ -1,4 +1,5 @@
 export { type VerifiedAuditEntry, type VerifiedAuditLog, verifyAuditLog } from './audit/verify.js'
+export { indexedDbStorage, type IndexedDbStorageOptions } from './browser/indexeddb-storage.js'
 export type { DecryptBatchOptions, EncryptBatchOptions } from './device/batch.js'
 export type { CallOptions } from './device/call-options.js'
 export type { DeviceOptions } from './device/device-options.js'

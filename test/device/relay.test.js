@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
-import { createServer } from 'node:net'
+import { createConnection, createServer } from 'node:net'
 import { join } from 'node:path'
 import { connect } from 'node:tls'
 
@@ -48,6 +48,35 @@ describe('a relay', () => {
     await rejects(laptop.invite(), 'UNREACHABLE', /relay/)
     await relayWith({ storage })
     expect(await laptop.groups[0].sign('x', { timeout: 10_000 })).toHaveLength(96)
+  })
+
+  it('is dialled again after a sleep that left the connection open and dead', async () => {
+    const relay = await relayWith()
+    const [, port] = /tcp\/(\d+)/.exec(relay.addresses[0])
+    const sockets = []
+    const router = createServer((near) => {
+      const far = createConnection(port, '127.0.0.1')
+      for (const socket of [near, far]) sockets.push(socket.on('error', () => {}))
+      near.pipe(far).pipe(near)
+    })
+    await new Promise((resolve) => router.listen(0, '127.0.0.1', resolve))
+    onTestFinished(() => void (router.close(), sockets.forEach((socket) => socket.destroy())))
+    const relays = [relay.addresses[0].replace(`/tcp/${port}`, `/tcp/${router.address().port}`)]
+    const { members } = await groupOf(2, [behind(relay, { relays }), behind(relay)])
+
+    for (const socket of sockets) socket.unpipe()
+    const { now } = Date
+    const clock = vi.spyOn(Date, 'now').mockImplementation(() => now() + 60_000)
+    onTestFinished(() => clock.mockRestore())
+    expect(await members[0].sign('x')).toHaveLength(96)
+  })
+
+  it('is recognised under another name', async () => {
+    const relay = await relayWith()
+    const byName = { relays: [relay.addresses[0].replace('/ip4/127.0.0.1', '/dns4/localhost')] }
+    const { members, devices } = await groupOf(2, [behind(relay, byName), behind(relay), { listen: [], hosts: [] }])
+    await devices[0].close()
+    expect(await members[2].sign('x')).toHaveLength(96)
   })
 
   it('lets only allowed devices be reached, and others call them', async () => {

@@ -61,7 +61,11 @@ export async function compileExample(project) {
   writeFileSync(join(project, 'example.ts'), example[1])
 
   const entries = Object.keys(manifest.exports).filter((subpath) => manifest.exports[subpath].types)
-  const imports = entries.map((subpath, at) => `export * as entry${at} from '${manifest.name}${subpath.slice(1)}'\n`)
+  // This one needs an optional peer to run, and its types must not.
+  const kind = (subpath) => (subpath === './webrtc' ? 'type *' : '*')
+  const imports = entries.map(
+    (subpath, at) => `export ${kind(subpath)} as entry${at} from '${manifest.name}${subpath.slice(1)}'\n`,
+  )
   writeFileSync(join(project, 'entries.ts'), imports.join(''))
 
   const compilerOptions = {

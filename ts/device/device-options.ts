@@ -61,7 +61,8 @@ export function checkDeviceOptions(value: DeviceOptions): DeviceOptions {
   const { storage, name, approve, approveEncrypt, libp2p, timeout, workers, signal } = options
   throwIfAborted(signal)
   if (typeof storage?.open !== 'function') {
-    const choices = "fileStorage(directory) from 'quorate/node', or memoryStorage() for keys that may be lost"
+    const choices =
+      "indexedDbStorage() in a browser, fileStorage(directory) from 'quorate/node', or memoryStorage() for keys that may be lost"
     throw new QuorateError('INVALID_INPUT', `Device.open needs \`storage\`: ${choices}.`)
   }
   if (name !== undefined) checkName(name)

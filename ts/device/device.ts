@@ -50,9 +50,11 @@ export class Device extends Emitter<DeviceEvents> {
 
   /** Opens the device that `storage` holds, or makes a new one if it is empty. */
   static async open(options: DeviceOptions): Promise<Device> {
+    const checked = checkDeviceOptions(options)
+    if (checked.storage.share !== undefined) return checked.storage.share(checked)
     const device = new Device()
     const groups = device.#groups
-    const runtime = await assemble(checkDeviceOptions(options), {
+    const runtime = await assemble(checked, {
       findGroup: (id) => groups.get(id)?.membership,
       onGroup: (membership) => device.emit('group', device.#enter(membership)),
       onLiar: (id, liar) => groups.get(id)?.group.emit('fault', { device: liar }),

@@ -71,6 +71,9 @@ function overlay<Options extends object>(base: Options, own: Partial<Options>): 
   return { ...base, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)) }
 }
 
+/** @internal With storage that tabs share, an app holds stand-ins. This finds the real group behind one. */
+export const standIns = new WeakMap<Group, () => Group>()
+
 /** One device's place in a group: what it can ask the group's holders to do. */
 export class Group extends Emitter<GroupEvents> {
   readonly id: string
@@ -91,7 +94,8 @@ export class Group extends Emitter<GroupEvents> {
   }
 
   /** @internal The way in for the optional systems, which are apart so that apps need not ship them. */
-  static sessionOf(group: Group): Session {
+  static sessionOf(given: Group): Session {
+    const group = standIns.get(given)?.() ?? given
     if (!(isRecord(group) && #session in group)) throw invalid('The group', 'a Group', group)
     return group.#session
   }

@@ -1,4 +1,5 @@
 // Proposing a change, and waiting for it: how long, and what to say when it does not come.
+import { afterAwake } from '../awake.js'
 import type { Proposal } from '../engine/generated/device/index.js'
 import { QuorateError } from '../error.js'
 import { abortError, throwIfAborted } from '../input.js'
@@ -22,7 +23,7 @@ export class Call {
   readonly #names = new Map<string, string>()
   readonly #stops: (() => void)[] = []
   #settle!: { resolve(done: Done): void; reject(error: unknown): void }
-  #timer: ReturnType<typeof setTimeout> | undefined
+  #stopTimer: (() => void) | undefined
   #waitingFor: string | undefined
   #done: Done | undefined
   #isOver = false
@@ -61,14 +62,14 @@ export class Call {
   }
 
   #watch(signal: AbortSignal | undefined): void {
-    const longest = setTimeout(() => this.#expire(), Math.max(LONGEST_MS, this.#timeout))
+    const stopLongest = afterAwake(Math.max(LONGEST_MS, this.#timeout), () => this.#expire())
     const abort = (): void => {
       if (this.#done !== undefined) this.#expire()
       else if (signal !== undefined) this.#giveUp(abortError(signal))
     }
     signal?.addEventListener('abort', abort)
     this.#stops.push(
-      () => clearTimeout(longest),
+      stopLongest,
       () => signal?.removeEventListener('abort', abort),
       this.#machine.failures.add((error) => (this.#done === undefined ? this.#giveUp(error) : this.#expire())),
       this.#machine.steps.add((ending) => {
@@ -106,8 +107,8 @@ export class Call {
   }
 
   #restartTimer(delay: number): void {
-    clearTimeout(this.#timer)
-    this.#timer = setTimeout(() => this.#expire(), delay)
+    this.#stopTimer?.()
+    this.#stopTimer = afterAwake(delay, () => this.#expire())
   }
 
   #expire(): void {
@@ -134,7 +135,7 @@ export class Call {
   #end(): boolean {
     const wasOpen = !this.#isOver
     this.#isOver = true
-    clearTimeout(this.#timer)
+    this.#stopTimer?.()
     for (const stop of this.#stops.splice(0)) stop()
     return wasOpen
   }

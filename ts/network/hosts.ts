@@ -14,24 +14,41 @@ export function hostsOf(address: string | Multiaddr): string[] {
 /** The hosts that a device may dial: those of its relays, its `hosts` option, and the invitations that it joined. */
 export class Hosts {
   readonly #book: PeerBook
-  readonly #named: readonly string[] | 'members'
+  readonly #relays: readonly string[]
+  readonly #hosts: readonly string[] | 'members'
   readonly #joining = new Set<readonly string[]>()
 
   /** With 'members', any host will do, since nothing but its members' addresses makes a device dial. */
   constructor(book: PeerBook, relays: readonly string[], hosts: readonly string[] | 'members') {
     this.#book = book
-    this.#named = hosts === 'members' ? hosts : [...relays.flatMap(hostsOf), ...hosts.map((host) => host.toLowerCase())]
+    this.#relays = relays
+    this.#hosts = hosts === 'members' ? hosts : hosts.map((host) => host.toLowerCase())
   }
 
   allows(address: Multiaddr): boolean {
     if (address.getComponents().some(({ name }) => name === 'unix')) return false
-    if (this.#named === 'members') return true
-    const lists = [this.#named, ...this.#joining, ...[...this.#book.paired.values()].map(({ hosts }) => hosts ?? [])]
-    return hostsOf(address).every((host) => lists.some((list) => list.includes(host)))
+    if (this.#hosts === 'members') return true
+    const named = [...this.#hosts, ...[...this.#relays, ...this.#invitedAt()].flatMap(hostsOf)]
+    return hostsOf(address).every((host) => named.includes(host))
   }
 
-  async whileJoining(hosts: readonly string[], join: () => Promise<void>): Promise<void> {
-    this.#joining.add(hosts)
-    await join().finally(() => this.#joining.delete(hosts))
+  /** A relay may have several names. One that the app or an invitation has named is dialled by that name. */
+  byOwnNames(addresses: readonly string[]): string[] {
+    const invitedAt = this.#invitedAt().map((address) => address.split('/p2p-circuit')[0])
+    return addresses.flatMap((address) => {
+      const [, relay, onward] = /(\/p2p\/\w+)(\/p2p-circuit\/.*)/.exec(address) ?? []
+      if (relay === undefined) return address
+      const names = [this.#relays, invitedAt].map((list) => list.filter((each) => each.endsWith(relay)))
+      return names.find((list) => list.length > 0)?.map((each) => each + onward) ?? address
+    })
+  }
+
+  async whileJoining(addresses: readonly string[], join: () => Promise<void>): Promise<void> {
+    this.#joining.add(addresses)
+    await join().finally(() => this.#joining.delete(addresses))
+  }
+
+  #invitedAt(): string[] {
+    return [...this.#joining, ...[...this.#book.paired.values()].map(({ invitedAt = [] }) => invitedAt)].flat()
   }
 }

@@ -7,6 +7,7 @@ import { quote } from '../text.js'
 import type { Frame } from './channel.js'
 import { Directory } from './directory.js'
 import { Greeter, type Hello } from './hello.js'
+import type { Hosts } from './hosts.js'
 import type { Link } from './link.js'
 import { onResume, probe } from './liveness.js'
 import type { Endpoint } from './node.js'
@@ -37,6 +38,7 @@ export class Network implements Link {
   readonly changes = new Listeners()
   readonly #node: Libp2p
   readonly #relays: Relays | undefined
+  readonly #hosts: Hosts
   readonly #book: PeerBook
   readonly #directory: Directory
   readonly #streams: Streams
@@ -51,6 +53,7 @@ export class Network implements Link {
     this.id = greeter.device
     this.#node = node
     this.#relays = relays
+    this.#hosts = hosts
     this.#book = book
     this.#log = node.logger.forComponent('quorate')
     this.#directory = new Directory(book)
@@ -230,7 +233,7 @@ export class Network implements Link {
   async #dial(device: string): Promise<void> {
     for (const route of this.#directory.routesTo(device)) {
       if (this.isConnected(device)) return
-      await this.#streams.dial(device, route).catch((cause: unknown) => {
+      await this.#streams.dial(device, this.#hosts.byOwnNames(route)).catch((cause: unknown) => {
         this.#log('could not dial %s: %e', device, cause)
       })
     }

@@ -1,4 +1,4 @@
-import { defaultHosts, defaultListen, hasWebRtc, platformTransports } from '#platform'
+import { defaultHosts, defaultListen, hasWebRtc, noiseOptions, platformTransports } from '#platform'
 import type { Ed25519PrivateKey, Libp2p } from '@libp2p/interface'
 import { memory } from '@libp2p/memory'
 import { noise } from '@libp2p/noise'
@@ -70,7 +70,7 @@ export async function startNode(
       ...parts,
       start: false,
       addresses: { listen: [...addresses], announce: [...announce] },
-      connectionEncrypters: [noise()],
+      connectionEncrypters: [noise(noiseOptions)],
       streamMuxers: [yamux()],
       connectionManager: {
         // A household's devices share one address, and all dial at once when a group forms.

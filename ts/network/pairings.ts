@@ -7,7 +7,7 @@ import { throwIfAborted } from '../input.js'
 import { checkName, quote } from '../text.js'
 import { textField } from './envelope.js'
 import type { Hello } from './hello.js'
-import { type Hosts, hostsOf } from './hosts.js'
+import type { Hosts } from './hosts.js'
 import { decodeInvitation, encodeInvitation, SECRET_BYTES } from './invitation-code.js'
 import type { PeerBook } from './peer-book.js'
 import type { Streams } from './streams.js'
@@ -134,17 +134,16 @@ export class Pairings {
     if (inviter === this.#self.id) {
       throw new QuorateError('INVALID_INVITATION', 'This device made that invitation. Join it from another device.')
     }
-    const hosts = [...new Set(addresses.flatMap(hostsOf))]
     let name = ''
     try {
-      await this.#hosts.whileJoining(hosts, () =>
-        this.#streams.dial(inviter, addresses, {
+      await this.#hosts.whileJoining(addresses, () =>
+        this.#streams.dial(inviter, this.#hosts.byOwnNames(addresses), {
           signal,
           extra: { join: joinProof(secret, inviter, this.#self.id), name: this.#self.name },
           greeted: async ({ head }) => {
             name = checkName(head.name)
             this.#book.addresses.set(inviter, addresses)
-            await this.#remember({ id: inviter, name }, hosts)
+            await this.#remember({ id: inviter, name }, addresses)
           },
         }),
       )
@@ -159,9 +158,9 @@ export class Pairings {
     for (const invitation of this.#outstanding) invitation.end(new QuorateError('CLOSED', 'The device was closed.'))
   }
 
-  /** `hosts` are given for an inviter. */
-  async #remember({ id, name }: PairedDevice, hosts = this.#book.paired.get(id)?.hosts): Promise<void> {
-    this.#book.paired.set(id, { name, inviter: hosts !== undefined, hosts })
+  /** `invitedAt` is given for an inviter. */
+  async #remember({ id, name }: PairedDevice, invitedAt = this.#book.paired.get(id)?.invitedAt): Promise<void> {
+    this.#book.paired.set(id, { name, inviter: invitedAt !== undefined, invitedAt })
     await this.#book.save()
   }
 }

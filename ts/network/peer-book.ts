@@ -12,8 +12,8 @@ export interface Pairing {
   readonly name: string
   /** Whether that device invited this one, and not the reverse. */
   readonly inviter: boolean
-  /** The hosts that its invitation named. */
-  readonly hosts?: readonly string[] | undefined
+  /** The addresses in its invitation. */
+  readonly invitedAt?: readonly string[] | undefined
 }
 
 interface Stored {

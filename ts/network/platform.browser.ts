@@ -1,5 +1,6 @@
 export const defaultListen: readonly string[] = []
 export const defaultHosts: readonly string[] | 'members' = []
+export const noiseOptions = {}
 
 export function platformTransports(): never[] {
   return []

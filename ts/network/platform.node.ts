@@ -1,8 +1,14 @@
+import { getCiphers } from 'node:crypto'
+
+import { type NoiseInit, pureJsCrypto } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
 import { WebSocket } from 'ws'
 
 export const defaultListen: readonly string[] = ['/ip4/127.0.0.1/tcp/0']
 export const defaultHosts: readonly string[] | 'members' = 'members'
+
+/** Noise takes this cipher from node:crypto for all but short frames, and bun's lacks it. */
+export const noiseOptions: NoiseInit = getCiphers().includes('chacha20-poly1305') ? {} : { crypto: pureJsCrypto }
 
 function withResolvers(): object {
   const resolvers = {}

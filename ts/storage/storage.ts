@@ -1,3 +1,5 @@
+import type { DeviceOptions } from '../device/device-options.js'
+import type { Device } from '../device/device.js'
 import { QuorateError } from '../error.js'
 import { asText, type AbortOptions } from '../input.js'
 
@@ -5,6 +7,8 @@ import { asText, type AbortOptions } from '../input.js'
 export interface DeviceStorage {
   /** Takes the lock. While it is held, another `open` fails with STORAGE. */
   open(options?: AbortOptions): Promise<Store>
+  /** @internal Storage that several tabs can reach opens the device itself, so that they all get the same one. */
+  share?(options: DeviceOptions): Promise<Device>
 }
 
 /** Named values. Calls take effect in the order in which they are made, whether or not each is awaited. */
