@@ -4,13 +4,14 @@ import globals from 'globals'
 import typescript from 'typescript-eslint'
 
 export default defineConfig(
-  globalIgnores(['**/dist', 'rust-core/target', 'ts/engine/generated']),
+  globalIgnores(['**/dist', 'rust-core/target', 'ts/engine/generated', 'examples/notes/data']),
   js.configs.recommended,
   typescript.configs.recommended,
   {
     languageOptions: { globals: { ...globals.nodeBuiltin, ...globals.browser } },
     rules: { eqeqeq: ['error', 'always', { null: 'ignore' }] },
   },
+  { files: ['examples/wallet/extension/*.js'], languageOptions: { globals: globals.webextensions } },
   {
     files: ['ts/**/*.ts'],
     extends: [typescript.configs.recommendedTypeChecked],

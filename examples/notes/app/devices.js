@@ -1,0 +1,46 @@
+import { invite } from './pairing.js'
+import { attempt, button, confirm, h, heading, list } from './ui.js'
+
+const PATHS = { direct: 'Online', webrtc: 'Online, direct', relay: 'Online, by relay' }
+
+async function add(device, group) {
+  const joiner = await invite(device)
+  if (joiner) await attempt(`Adding ${joiner.name}`, ({ signal }) => group.reshare({ add: [joiner], signal }))
+}
+
+async function remove(device, group, member) {
+  const warning = h(
+    'p.muted',
+    'Your other devices get new shares, and its share becomes useless. Another device must approve.',
+  )
+  if (!(await confirm(`Remove ${member.name}?`, warning, 'Remove', 'danger'))) return
+  await attempt(`Removing ${member.name}`, ({ signal }) => group.reshare({ remove: [member], signal }))
+}
+
+export function devicesScreen({ device, group, status }) {
+  const { members, threshold, survivableLosses } = status
+  const row = (member) => {
+    const isSelf = member.id === device.id
+    const path = device.connections.find((connection) => connection.device === member.id)?.path
+    return h(
+      'li',
+      h(isSelf || path ? 'span.dot.on' : 'span.dot'),
+      h(
+        'div.grow',
+        h('strong', member.name),
+        h('small', `${isSelf ? 'This device' : (PATHS[path] ?? 'Offline')} · …${member.id.slice(-6)}`),
+      ),
+      !isSelf && members.length > threshold && button('Remove', () => remove(device, group, member), 'danger'),
+    )
+  }
+  return [
+    heading(
+      'Devices',
+      button('Add a device', () => add(device, group), 'primary'),
+    ),
+    h('p.muted', `Any ${threshold} of these ${members.length} open your notes together. None has the whole key.`),
+    survivableLosses < 1 &&
+      h('p.notice', 'If you lose one of these, you lose your notes. Add another device, or make a backup.'),
+    list(members.toSorted((a, b) => a.name.localeCompare(b.name)).map(row)),
+  ]
+}
