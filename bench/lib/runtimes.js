@@ -18,7 +18,7 @@ const PROGRAMS = {
   bun: ['bun'],
 }
 
-function findProgram(runtime) {
+export function findProgram(runtime) {
   if (runtime === 'node') return process.execPath
   if (!Object.hasOwn(PROGRAMS, runtime)) throw new Error('--runtime takes node, chromium, firefox or bun.')
   const setting = `QUORATE_${runtime.toUpperCase()}`
@@ -80,7 +80,7 @@ export function runInChild(settings, rowFiles, onResult) {
 }
 
 // Each browser's own traffic goes to the page's server as its proxy, which refuses it.
-async function browserArguments(runtime, profile, port) {
+export async function browserArguments(runtime, profile, port) {
   if (runtime === 'firefox') {
     const preferences = { type: 1, http: '127.0.0.1', http_port: port, ssl: '127.0.0.1', ssl_port: port }
     const lines = Object.entries({ ...preferences, failover_direct: false, allow_bypass: false }).map(
