@@ -26,6 +26,11 @@ const tasks = {
     runProgram('examples/three-devices/main.js', args)
   },
 
+  demo(args) {
+    setUp(['device'])
+    runProgram('examples/notes/demo.js', args)
+  },
+
   bench(args) {
     setUp()
     runProgram('bench/main.js', args)
@@ -46,6 +51,16 @@ const tasks = {
   'test:rust'([backend]) {
     const curveAlone = ['--package', 'quorate-curve', '--features', backend]
     cargo(['test', '--quiet', ...(backend === undefined ? [] : curveAlone)])
+  },
+
+  'test:e2e'(args) {
+    setUp(SHIPPED_MODULES)
+    runProgram('e2e/run.js', args)
+  },
+
+  'test:platforms'(args) {
+    setUp(SHIPPED_MODULES)
+    runProgram('e2e/platforms/run.js', args)
   },
 
   'test:package'() {
