@@ -5,8 +5,9 @@ import { QuorateError } from '../error.js'
 import { type AbortOptions, asArray, asFunction, asInteger, asOptions, asText, throwIfAborted } from '../input.js'
 import { Circuit } from './circuit.js'
 import { Conversation } from './conversation.js'
-import { askPolicy, chooseParties, drive, idOf, packKeys, type Party } from './drive.js'
+import { askPolicy, drive } from './drive.js'
 import { loadCore } from './engine.js'
+import { chooseParties, idOf, packKeys, type Party } from './parties.js'
 import { unpackValues, type Value, valueBytes, withPacked } from './values.js'
 
 const MAX_ID_LENGTH = 256

@@ -4,10 +4,10 @@ import type { Run, SplitKey } from '../engine/generated/garbled/index.js'
 import { type ErrorCode, QuorateError } from '../error.js'
 import { asBytes, asInteger, asOptions, asText, invalid } from '../input.js'
 import { CredentialKey, MAX_POOL } from './credential-key.js'
-import { chooseParties, packKeys, type Party } from './drive.js'
 import { loadCore } from './engine.js'
 import { checkCall, type CredentialCallOptions, KeyClient } from './key-client.js'
 import { infoOf, loadKey, ownRecord, readKey } from './key-records.js'
+import { chooseParties, packKeys, type Party } from './parties.js'
 
 const DEFAULT_POOL = 16
 /** Failures that another pair of the backup's halves would meet too. */

@@ -1,18 +1,11 @@
-import { concatBytes } from '@noble/hashes/utils.js'
 import type { Group } from '../device/group.js'
-import type { Session } from '../device/session.js'
-import { deviceIdFromKey, keyFromDeviceId } from '../engine/device-id.js'
+import { deviceIdFromKey } from '../engine/device-id.js'
 import type { Bindings, Run } from '../engine/generated/garbled/index.js'
 import { yieldIfDue } from '../engine/yield.js'
 import { QuorateError } from '../error.js'
-import { asArray } from '../input.js'
-import { isRecord } from '../network/envelope.js'
 import type { ComputeRequest, CredentialRequest } from '../policy/request.js'
 import { NO_APPROVE } from '../quorum/prompt.js'
 import type { Conversation } from './conversation.js'
-
-/** A device's id, or anything that has it as `id`, such as one of `group.members`. */
-export type Party = string | { readonly id: string }
 
 /** What a run may need besides messages. */
 export interface Host {
@@ -20,39 +13,6 @@ export interface Host {
   approve?(owners: Uint8Array): Promise<void>
   store?(record: Uint8Array): Promise<void>
   onProgress?(fraction: number): void
-}
-
-export function idOf(party: Party, what: string): string {
-  const id = isRecord(party) ? party.id : party
-  keyFromDeviceId(id, what)
-  return id
-}
-
-/** The given devices, or without any, all of a group of three. In order, so that every party has the same list. */
-export function chooseParties(
-  session: Session,
-  given: readonly Party[] | undefined,
-  what: string,
-  count: number,
-): string[] {
-  const members = session.group.members.map(({ id }) => id)
-  if (given === undefined && members.length !== 3) {
-    throw new QuorateError(
-      'INVALID_INPUT',
-      `This group has ${members.length} members, so name ${count} of them in \`${what}\`.`,
-    )
-  }
-  const ids = asArray(given ?? members.filter((id) => count === 3 || id !== session.self), what).map((party) =>
-    idOf(party, `Each of ${what}`),
-  )
-  if (ids.length !== count || new Set(ids).size !== count) {
-    throw new QuorateError('INVALID_INPUT', `${what} must be ${count} different members of the group.`)
-  }
-  return ids.sort()
-}
-
-export function packKeys(devices: readonly string[]): Uint8Array {
-  return concatBytes(...devices.map((id) => keyFromDeviceId(id)))
 }
 
 type Question<Request extends ComputeRequest | CredentialRequest> = Pick<Request, 'id' | 'from' | 'operation' | 'items'>

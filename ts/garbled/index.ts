@@ -11,9 +11,9 @@ export {
   restoreCredentialKey,
   type RestoreCredentialKeyOptions,
 } from './credentials.js'
-export type { Party } from './drive.js'
 export type { CredentialCallOptions } from './key-client.js'
 export { type CredentialServer, serveCredentials } from './key-holder.js'
 export { type CredentialKeyInfo, listCredentialKeys } from './key-records.js'
 export { type CircuitSource, parseCircuit, type ParseOptions } from './parse.js'
+export type { Party } from './parties.js'
 export type { Value } from './values.js'
