@@ -189,6 +189,20 @@ describe('a split AES key', () => {
     )
   })
 
+  it('erases a replaced share at the next refresh, if the restore was cut short', async () => {
+    const { key, members, devices } = await service([{}, { timeout: 2000 }, {}])
+    const held = async () => (await listCredentialKeys(members[1])).length
+    const { stop } = tap(
+      ({ from, to, kind }) => !(from === devices[2].id && to === devices[1].id && kind === KIND.stored),
+    )
+    const restored = await restoreCredentialKey(members[0], { backup: key.backup(), pool: 0 })
+    stop()
+    expect(await held()).toBe(2)
+    await restored.refresh()
+    expect(await held()).toBe(1)
+    await expectAes(restored)
+  })
+
   it('is never overwritten by name, and is deleted on all three', async () => {
     const { key, members, servers, devices } = await service()
     await expect(createCredentialKey(members[0])).rejects.toThrow('has a key of that name')

@@ -7,6 +7,7 @@ import { QuorateError } from '../error.js'
 import { type Envelope, malformed, textField } from '../network/envelope.js'
 import type { CredentialRequest } from '../policy/request.js'
 import { Slots } from '../quorum/slots.js'
+import { readJson, writeJson } from '../storage/json.js'
 import { Conversation, newNonce, requireMembers } from './conversation.js'
 import { askPolicy, drive } from './drive.js'
 import { loadCore } from './engine.js'
@@ -34,6 +35,14 @@ interface Client {
   /** Requests that store take turns. */
   readonly changes: Slots
 }
+
+/** The records that a restored key replaces, until they are erased. */
+interface Replaced {
+  readonly version: 1
+  readonly records: readonly string[]
+}
+
+const replacedBy = (record: string): string => `replaced-by/${record}`
 
 interface Asking {
   readonly from: string
@@ -157,22 +166,45 @@ class Holder {
     if (isNew && (await session.store.list(heldRecords(session, from))).length >= MAX_KEYS) {
       throw new QuorateError('LIMIT_EXCEEDED', `It holds at most ${MAX_KEYS} keys for one client.`)
     }
-    // The request before this one may have made the key.
+    // The request before this one may have made or erased the key.
     await this.#load(record)
-    await this.#serve(conversation, asking, info)
-    if (request.action() !== 'restore') return
-    // The lost device has the other half of the share that this one held before.
-    for (const other of await session.store.list(heldRecords(session))) {
-      if (other !== record && (await readKey(this.#core, session, other))?.keyId === info?.keyId)
-        await this.#erase(other)
+    if (!isNew && this.#keys.get(record)?.info !== info) {
+      throw new QuorateError('STALE', 'The key changed while this request was waiting.')
     }
+    await this.#serve(conversation, asking, info)
+    if (request.action() === 'restore') await this.#eraseReplaced(record)
   }
 
-  async #serve(
-    conversation: Conversation,
-    { from, run: id, request, record }: Asking,
-    info: CredentialKeyInfo | undefined,
-  ): Promise<void> {
+  /** An empty record is one to erase. */
+  async #store({ request, record }: Asking, info: CredentialKeyInfo | undefined, bytes: Uint8Array): Promise<void> {
+    const session = this.#session
+    if (request.action() === 'restore') {
+      const records: string[] = []
+      for (const other of await session.store.list(heldRecords(session))) {
+        const key = await readKey(this.#core, session, other)
+        if (key !== undefined && key.keyId === info?.keyId && key.name === info.name) records.push(other)
+      }
+      const replaced: Replaced = { version: 1, records }
+      await writeJson(session.store, replacedBy(record), replaced)
+    } else {
+      await this.#eraseReplaced(record)
+    }
+    await (bytes.length === 0 ? this.#erase(record) : session.store.set(record, bytes))
+  }
+
+  /**
+   * A lost device has the other half of a share that was replaced. The share must stay until all three have stored
+   * the restored key, so if a restore is cut short there, the next refresh or deletion erases it.
+   */
+  async #eraseReplaced(record: string): Promise<void> {
+    const { store } = this.#session
+    for (const other of (await readJson<Replaced>(store, replacedBy(record), 1))?.records ?? [])
+      await this.#erase(other)
+    await store.delete(replacedBy(record))
+  }
+
+  async #serve(conversation: Conversation, asking: Asking, info: CredentialKeyInfo | undefined): Promise<void> {
+    const { from, run: id, request, record } = asking
     const [me, client, key] = [keyFromDeviceId(this.#session.self), keyFromDeviceId(from), this.#keys.get(record)]
     const run = key ? request.serveWith(key.handle, me, client) : request.serve(me, client)
     const approve = (): Promise<void> => {
@@ -190,8 +222,7 @@ class Holder {
         items,
       })
     }
-    const store = (bytes: Uint8Array): Promise<void> =>
-      bytes.length === 0 ? this.#erase(record) : this.#session.store.set(record, bytes)
+    const store = (bytes: Uint8Array): Promise<void> => this.#store(asking, info, bytes)
     try {
       await drive(this.#core, run, this.#group, conversation, { approve, store })
     } finally {
@@ -209,6 +240,7 @@ class Holder {
   async #erase(record: string): Promise<void> {
     await this.#session.store.delete(record)
     this.#forget(record)
+    await this.#session.store.delete(replacedBy(record))
   }
 
   #forget(record: string): void {
