@@ -117,6 +117,10 @@ describe.each([true, false])('an untrusted store, with an index: %s', (hasIndex)
       await Promise.all([files.put(batchFile(1), two), files.put(batchFile(2), one)])
     },
     replaced: async (files) => files.put(batchFile(1), await (await sealedLog(2)).files.get(batchFile(1))),
+    async 'falsely signed'(files) {
+      const batch = await files.get(batchFile(1))
+      await files.put(batchFile(1), batch.with(250, batch[250] ^ 1))
+    },
     async damaged(files) {
       const batch = await files.get(batchFile(1))
       await files.put(batchFile(1), batch.with(-1, batch.at(-1) ^ 1))
@@ -211,6 +215,29 @@ describe('writing', () => {
     await rejects(log.seal(), 'STORAGE', /salvage/)
     await log.seal({ salvage: true })
     expect(await readAll(log)).toEqual(['whole'])
+  })
+
+  it('notices a journal that was cut short while the log was closed', async () => {
+    const { files } = memoryStorage()
+    const log = await open(a, files)
+    for (const record of numbers(0, 3)) await log.append(record)
+    await log.close()
+    const journal = await files.get(file('00000000.journal'))
+    await files.put(file('00000000.journal'), journal.subarray(0, journal.length / 3))
+    const reopened = await open(a, files)
+    await rejects(reopened.seal(), 'STORAGE', /salvage/)
+    await files.put(file('00000000.journal'), journal)
+    expect(await readAll(reopened)).toEqual(numbers(0, 3))
+  })
+
+  it('does not take a batch that appears from elsewhere for its own', async () => {
+    const { files } = memoryStorage()
+    const log = await open(a, files)
+    await log.append('kept')
+    await files.put(batchFile(0), await (await sealedLog(1)).files.get(batchFile(0)))
+    await rejects(log.seal(), 'STORAGE', /sealed 0 batches/)
+    await Promise.all([log.close(), files.delete(batchFile(0))])
+    expect(await readAll(await open(a, files))).toEqual(['kept'])
   })
 
   it('has one writer, which two handles on its device share', async () => {

@@ -49,8 +49,6 @@ export interface OpenJournal {
 export class Appender {
   /** The journal that is being filled. One that a crash or a failed write may have torn is never added to. */
   open: OpenJournal | undefined
-  /** The acknowledged bytes of each journal that was closed since the log was opened. */
-  readonly #closed = new Map<number, number>()
   #firstUnclosed = 0
   readonly #session: Session
   readonly #files: LogFiles
@@ -70,14 +68,8 @@ export class Appender {
     return number < this.#firstUnclosed
   }
 
-  acknowledged({ number }: Journal): number {
-    return this.#closed.get(number) ?? 0
-  }
-
   close(): void {
-    const [oldest] = this.#ledger.journals
-    for (const number of this.#closed.keys()) if (number < (oldest?.number ?? Infinity)) this.#closed.delete(number)
-    if (this.open !== undefined) this.#closed.set(this.open.journal.number, this.open.acknowledged)
+    if (this.open !== undefined) this.#ledger.noteLength(this.open.journal, this.open.acknowledged)
     this.#firstUnclosed = (this.#ledger.journals.at(-1)?.number ?? -1) + 1
     this.open = undefined
   }

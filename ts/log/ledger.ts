@@ -1,3 +1,4 @@
+import { sha256 } from '@noble/hashes/sha2.js'
 import { bytesToHex, hexToBytes, randomBytes, utf8ToBytes } from '@noble/hashes/utils.js'
 import type { Session } from '../device/session.js'
 import { QuorateError } from '../error.js'
@@ -11,6 +12,8 @@ const VERSION = 1
 export interface Journal {
   readonly number: number
   readonly key: string
+  /** The bytes of its file that were acknowledged, once that is final. A crash leaves it unknown. */
+  readonly length?: number
 }
 
 interface State {
@@ -22,6 +25,13 @@ interface State {
   /** Oldest first. The first will be the next batch. */
   readonly journals: readonly Journal[]
   readonly nextJournal: number
+  /** Identifies the batch that was made of the first journal, from just before that batch is stored. */
+  readonly sealing?: string
+}
+
+/** A batch's header, which commits to the rest, is within its first kibibyte. */
+function fingerprintOf(batch: Uint8Array): string {
+  return bytesToHex(sha256(batch.subarray(0, 1024)))
 }
 
 /** The name, in the device's storage, of its record of the log in `files`. Undefined unless it is that log's writer. */
@@ -56,6 +66,7 @@ export class Ledger {
   readonly #name: string
   readonly #files: LogFiles
   readonly #inTurn = takingTurns()
+  readonly #lengths = new Map<number, number>()
   #state: State
 
   private constructor(session: Session, name: string, files: LogFiles, state: State) {
@@ -97,6 +108,23 @@ export class Ledger {
     return this.#state.journals
   }
 
+  /** It is stored with the next change, or by `flush`. */
+  noteLength({ number }: Journal, length: number): void {
+    this.#lengths.set(number, length)
+  }
+
+  lengthOf({ number, length }: Journal): number {
+    return this.#lengths.get(number) ?? length ?? 0
+  }
+
+  async flush(): Promise<void> {
+    if (this.#lengths.size > 0) await this.#update((state) => state)
+  }
+
+  noteSealing(batch: Uint8Array): Promise<void> {
+    return this.#update((state) => ({ ...state, sealing: fingerprintOf(batch) }))
+  }
+
   /** The file comes before its key, so that a journal that has a key and no file is known to be lost. */
   async addJournal(): Promise<Journal> {
     const journal = { number: this.#state.nextJournal, key: bytesToHex(randomBytes(32)) }
@@ -110,9 +138,10 @@ export class Ledger {
   }
 
   /** Whether the oldest journal's batch is already there, as after a crash. Fails if the files are not as this device left them. */
-  isAhead({ chain }: Archive): boolean {
-    const { batches, hash } = this.#state
-    if (chain.count === batches + 1) return true
+  async isAhead({ chain, files }: Archive): Promise<boolean> {
+    const { batches, hash, sealing } = this.#state
+    const newest = chain.count === batches + 1 ? await files.get(fileOf('batch', batches)) : undefined
+    if (newest !== undefined && fingerprintOf(newest) === sealing) return true
     if (chain.count === batches && bytesToHex(chain.hash()) === hash) return false
     const found = `This device has sealed ${batches} batches of this log, and its files have ${chain.count} or were replaced.`
     throw new QuorateError('STORAGE', `${found} Put them back. The unsealed records are kept.`)
@@ -121,16 +150,22 @@ export class Ledger {
   /** Erases the oldest journal's key, and then its file. */
   async retire({ chain }: Archive): Promise<void> {
     const [{ number }] = this.journals
-    const sealed = { batches: chain.count, hash: bytesToHex(chain.hash()) }
+    const sealed = { batches: chain.count, hash: bytesToHex(chain.hash()), sealing: undefined }
     await this.#update((state) => ({ ...state, ...sealed, journals: state.journals.slice(1) }))
     await this.#files.delete(fileOf('journal', number))
   }
 
   #update(change: (state: State) => State): Promise<void> {
     return this.#inTurn(async () => {
-      const next = { ...change(this.#state), place: this.#files.place }
+      const [changed, lengths] = [change(this.#state), new Map(this.#lengths)]
+      const journals = changed.journals.map((journal) => ({
+        ...journal,
+        length: lengths.get(journal.number) ?? journal.length,
+      }))
+      const next = { ...changed, journals, place: this.#files.place }
       await writeJson(this.#session.store, this.#name, next)
       this.#state = next
+      for (const number of lengths.keys()) this.#lengths.delete(number)
     })
   }
 }

@@ -93,6 +93,8 @@ export class Writer {
     clearTimeout(this.#ageTimer)
     clearTimeout(this.#retryTimer)
     await Promise.all([this.#writing, this.#sealing].map((inTurn) => inTurn(async () => undefined)))
+    this.#appender.close()
+    await this.#ledger.flush()
   }
 
   #closeJournal(): Promise<void> {
@@ -149,6 +151,8 @@ export class Writer {
       options.onProgress?.(1)
     } catch (error) {
       if (!signal.aborted) this.error = error
+      // These journals will wait, so their lengths must outlive a crash. The first failure is the one to report.
+      await this.#ledger.flush().catch(() => undefined)
       throw error
     }
   }
@@ -158,9 +162,9 @@ export class Writer {
     const { archive } = this
     const { key, granularity, resolution } = this.#settings
     await archive.refresh()
-    if (!this.#ledger.isAhead(archive)) {
+    if (!(await this.#ledger.isAhead(archive))) {
       const written = await archive.files.get(fileOf('journal', journal.number))
-      const acknowledged = written === undefined ? 1 : this.#appender.acknowledged(journal)
+      const acknowledged = written === undefined ? 1 : this.#ledger.lengthOf(journal)
       const entries = this.#session.core.exports.LogEntries.fromJournal(
         keyOf(journal),
         written ?? new Uint8Array(),
@@ -173,7 +177,9 @@ export class Writer {
       })
       if (draft !== undefined) {
         const payload = draft.payload()
-        await archive.add(await sealBatch(this.#session, draft.intoBatch(), [payload], key, options))
+        const batch = await sealBatch(this.#session, draft.intoBatch(), [payload], key, options)
+        await this.#ledger.noteSealing(batch)
+        await archive.add(batch)
       }
     }
     await archive.writeIndex()

@@ -37,6 +37,7 @@ impl Reading {
             InvalidCiphertext,
             "Batch {number} of this log was replaced or moved."
         );
+        SignedHeader::verify_all([&batch.signed])?;
         let spans = bytes[batch.annex.clone()].chunks(16).map(borsh::from_slice);
         let spans: Vec<Span> = spans
             .collect::<std::io::Result<_>>()
