@@ -1,4 +1,4 @@
-import { memoryStorage } from 'quorate'
+import { generateRecoveryPhrase, memoryStorage } from 'quorate'
 import { createTestDevice } from 'quorate/testing'
 import { expect, it, vi } from 'vitest'
 
@@ -91,6 +91,25 @@ it('ends the grants that a removed holder signed', async () => {
   expect(text(await reader.group.decrypt(sealed))).toBe('x')
   await test.members[0].reshare({ remove: [test.devices[1]] })
   await rejects(reader.group.decrypt(sealed), 'DENIED')
+})
+
+it('still asks the policy about an author that a restored group does not know', async () => {
+  const [old, phrase] = [await groupOf(2, [{}, {}]), generateRecoveryPhrase()]
+  await old.members[0].setRecovery(phrase)
+  const backup = await old.members[0].backup()
+  const [known, unknown] = [
+    await old.members[0].encrypt('known'),
+    await (await enrol(old, 'writer')).group.encrypt('?'),
+  ]
+
+  const approve = ({ operation }) => operation !== 'decrypt'
+  const devices = await Promise.all([0, 1].map(() => closing(createTestDevice({ approve }))))
+  await devices[1].join((await devices[0].invite()).code)
+  const restored = await devices[0].restoreGroup({ backup, phrase, threshold: 2, members: [devices[1]] })
+  const reader = await enrol({ members: [restored], devices }, 'reader')
+  await restored.grant({ member: reader.device, labelPrefix: '', expires: inAnHour() })
+  expect(text(await reader.group.decrypt(known))).toBe('known')
+  await rejects(reader.group.decrypt(unknown), 'DENIED', /policy/)
 })
 
 it('names what is wrong with a grant', async () => {

@@ -2,6 +2,7 @@ import { memoryStorage, policy, verifyAuditLog } from 'quorate'
 import { createTestDevice } from 'quorate/testing'
 import { describe, expect, it, vi } from 'vitest'
 
+import { Group } from '../../ts/device/group.js'
 import { pack } from '../../ts/network/envelope.js'
 import { closing, groupOf, intercept, person, sleep, text } from '../helpers/devices.js'
 
@@ -94,6 +95,24 @@ describe('replays', () => {
     await members[0].encrypt('mine')
     stop()
     expect(await replay(asks[0].network, asks.at(-1))).toMatchObject([{ type: 'refused', code: 'STALE' }])
+  })
+
+  it('holds one copy of a request that is sent again while a person decides', async () => {
+    const phone = person()
+    const { members } = await groupOf(2, [{}, { approve: phone.approve }])
+    const { memory } = Group.sessionOf(members[0]).core
+    const asks = []
+    const stop = intercept((message) => void (message.head.type === 'ask' && asks.push(message)))
+    const signing = members[0].sign(new Uint8Array(2 ** 21))
+    const { decide } = await phone.prompted()
+    stop()
+    const before = memory.buffer.byteLength
+    const [{ network, to, head, body }] = asks
+    for (let repeat = 0; repeat < 40; repeat++) network.send(to, 'request', pack(head, body))
+    await members[0].encrypt('behind them on the stream')
+    expect(memory.buffer.byteLength - before).toBeLessThan(2 ** 25)
+    decide(true)
+    expect(await signing).toHaveLength(96)
   })
 
   it('refuses a paired device that is not a member, without asking the policy', async () => {

@@ -21,6 +21,7 @@ export class Prompt {
   onSlow: (() => void) | undefined
   readonly #withdrawn = new AbortController()
   #decision: Promise<boolean> | undefined
+  #tell: ((approved: boolean) => void) | undefined
   #isPending = false
   #isSlow = false
   readonly #isForStream: boolean
@@ -45,12 +46,20 @@ export class Prompt {
     return this.#withdrawn.signal.aborted
   }
 
-  /** Resolves if the policy approves, and rejects with DENIED if it does not. */
+  /**
+   * Resolves if the policy approves, and rejects with DENIED if it does not. A later call ends this one as a refusal
+   * would, so that a request that is sent again and again holds no more memory than one.
+   */
   async approval(approve: Approve | undefined, request: (signal: AbortSignal) => ApprovalRequest): Promise<void> {
     if (approve === undefined) throw new QuorateError('DENIED', NO_APPROVE)
     if (this.#isSlow) this.onSlow?.()
-    this.#decision ??= this.#decide(approve, request(this.#withdrawn.signal))
-    if (!(await this.#decision)) throw new QuorateError('DENIED', 'Its policy did not approve.')
+    this.#tell?.(false)
+    const told = new Promise<boolean>((resolve) => (this.#tell = resolve))
+    if (!this.#isPending) {
+      this.#decision ??= this.#decide(approve, request(this.#withdrawn.signal))
+      void this.#decision.then((approved) => this.#tell?.(approved))
+    }
+    if (!(await told)) throw new QuorateError('DENIED', 'Its policy did not approve.')
   }
 
   withdraw(): void {

@@ -110,7 +110,7 @@ export class Responder {
         grants.of(group.id),
         ...clocks(),
       )
-      void this.#serve(asking, group, inquiry, this.#track(asking, inquiry, request.length))
+      void this.#serve(asking, group, inquiry, this.#track(asking, inquiry, request.length + inquiry.overhead))
     } catch (error) {
       inquiry?.free()
       tickets.replaceIfDead(asking.from)

@@ -214,6 +214,11 @@ impl Inquiry {
         self.0.part_count()
     }
 
+    #[wasm_bindgen(getter)]
+    pub fn overhead(&self) -> usize {
+        self.0.overhead()
+    }
+
     pub fn subject(&self) -> Vec<u8> {
         self.0.subject().into()
     }

@@ -40,10 +40,14 @@ impl Inquiry {
             booth.redeem(freshness, now)?;
         }
         let plan = Plan::new(membership, from, request)?;
-        let is_granted = membership.role_of(&from) == Some(Role::Reader);
-        if is_granted {
+        let is_reader = membership.role_of(&from) == Some(Role::Reader);
+        if is_reader {
             grants.require(membership, from, &plan.request.ask, now.wall as i64)?;
         }
+        // In a restored group, a reader could otherwise sign a header of its own and be given its key.
+        let is_known =
+            |header: &Header| membership.author_status(&header.author) == AuthorStatus::Known;
+        let is_granted = is_reader && plan.request.ask.headers().all(is_known);
         Ok(Self {
             plan,
             verified: 0,
@@ -96,9 +100,9 @@ impl Inquiry {
         let mut subject = Transcript::new("quorate/request/subject");
         if let Some(part) = self.stream_part() {
             let is_encrypt = matches!(self.ask(), Ask::Encrypt { .. });
+            // A stream has no id until its first part is encrypted, which may take several tries.
             let stream = (
-                is_encrypt,
-                part.stream(),
+                part.stream().filter(|_| !is_encrypt),
                 part.key,
                 part.author,
                 &part.label,
@@ -119,6 +123,11 @@ impl Inquiry {
             ask => drop(subject.value(ask)),
         }
         subject.hash()
+    }
+
+    /// The memory that it takes beyond the request's own size.
+    pub fn overhead(&self) -> usize {
+        self.plan.overhead()
     }
 
     pub fn part_count(&self) -> usize {

@@ -215,6 +215,10 @@ impl Plan {
         Ok(())
     }
 
+    pub fn overhead(&self) -> usize {
+        self.cover.capacity() * size_of::<Place>() + self.parts.capacity() * size_of::<Part>()
+    }
+
     pub fn part(&self, number: usize) -> Result<&Part> {
         self.parts
             .get(number)
