@@ -3,8 +3,6 @@
 //! t holders sign a grant, and each holder then checks every request against it. A grant counts only
 //! while t of its signers are still holders, so removing a stolen device ends the grants that it made.
 
-use std::collections::BTreeMap;
-
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::batch::{Position, Shape};
@@ -14,6 +12,7 @@ use crate::identity::{DeviceId, Signature};
 use crate::layout::{Layout, Span};
 use crate::membership::{Epoch, MAX_HOLDERS, Membership, Role};
 use crate::quorum::{Ask, RangeAsk};
+use crate::sorted::SortedMap;
 use crate::transcript::{Hash, Transcript};
 use crate::{Code, Result, ensure};
 
@@ -112,7 +111,7 @@ impl Grant {
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Permit {
     pub grant: Grant,
-    pub signatures: BTreeMap<DeviceId, Signature>,
+    pub signatures: SortedMap<DeviceId, Signature>,
 }
 
 impl Permit {
@@ -129,7 +128,7 @@ impl Permit {
 
 /// The permits that one device knows of in one group. Their signatures have been checked.
 #[derive(Default)]
-pub struct Grants(BTreeMap<Hash, Permit>);
+pub struct Grants(SortedMap<Hash, Permit>);
 
 impl Grants {
     pub fn load(stored: &[u8]) -> Result<Self> {

@@ -22,6 +22,7 @@ pub mod membership;
 pub mod proof;
 pub mod quorum;
 pub mod sharing;
+pub mod sorted;
 pub mod stream;
 pub mod tally_key;
 pub mod transcript;

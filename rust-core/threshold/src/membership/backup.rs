@@ -3,7 +3,6 @@
 //! The whole is encrypted once more. That hides who is in the group, and only someone who knows the
 //! recovery public key, which the file does not show, can pass off other keys as the group's.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -17,6 +16,7 @@ use super::state::State;
 use crate::encoding::{decode, encode};
 use crate::identity::DeviceId;
 use crate::keys::{KeyGroup, KeyShare, in_group_of};
+use crate::sorted::{SortedMap, SortedSet};
 use crate::transcript::Transcript;
 use crate::{Code, Result, Rng, ensure, lagrange};
 
@@ -109,14 +109,14 @@ pub(super) fn sealed_length(epoch: &Epoch) -> usize {
 struct Contents {
     epoch: Arc<Epoch>,
     /// The epoch's, and those enrolled since.
-    authors: BTreeSet<DeviceId>,
+    authors: SortedSet<DeviceId>,
     /// In share order.
     sealed: Vec<Arc<Vec<u8>>>,
 }
 
 pub(super) fn assemble(
     state: &State,
-    sealed: &BTreeMap<DeviceId, Arc<Vec<u8>>>,
+    sealed: &SortedMap<DeviceId, Arc<Vec<u8>>>,
     rng: &mut Rng,
 ) -> Vec<u8> {
     let contents = Contents {
@@ -142,7 +142,7 @@ pub struct Backup {
     pub epoch: Arc<Epoch>,
     /// The holders whose part does not match the commitments.
     pub bad_holders: Vec<DeviceId>,
-    authors: BTreeSet<DeviceId>,
+    authors: SortedSet<DeviceId>,
     good: Vec<(u32, Vec<KeyShare>)>,
 }
 

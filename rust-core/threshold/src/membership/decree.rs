@@ -4,12 +4,11 @@
 //! disk. A vote counts under one roster. Holders vote for whatever binds them, and again under each
 //! new roster, so a decree stays provable when its first voters leave.
 
-use std::collections::BTreeMap;
-
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::epoch::{Charter, Epoch, Member};
 use crate::identity::{DeviceId, Signature};
+use crate::sorted::SortedMap;
 use crate::transcript::Transcript;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
@@ -18,7 +17,7 @@ pub enum Decree {
     Enrol(Member),
 }
 
-pub type Votes = BTreeMap<DeviceId, Signature>;
+pub type Votes = SortedMap<DeviceId, Signature>;
 
 #[derive(Clone, Default, BorshSerialize, BorshDeserialize)]
 pub struct Support {

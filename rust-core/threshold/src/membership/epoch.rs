@@ -1,6 +1,5 @@
 //! An epoch: who belongs to a group, and the commitments to the shares of its keys.
 
-use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -9,6 +8,7 @@ use curve25519_dalek::RistrettoPoint;
 use crate::encoding::{Point, decode, encode};
 use crate::identity::DeviceId;
 use crate::keys::{Key, KeyId, Scheme};
+use crate::sorted::SortedSet;
 use crate::transcript::{Hash, Transcript};
 use crate::{Code, Result, ensure};
 
@@ -77,8 +77,8 @@ pub struct Charter {
     pub threshold: u32,
     pub members: Vec<Member>,
     /// Everyone who has ever had the right to encrypt.
-    pub authors: BTreeSet<DeviceId>,
-    pub revoked: BTreeSet<DeviceId>,
+    pub authors: SortedSet<DeviceId>,
+    pub revoked: SortedSet<DeviceId>,
     pub recovery: Option<RecoveryKey>,
     /// Whether the keys came from a backup, which may not know all their authors.
     pub restored: bool,
@@ -151,7 +151,7 @@ impl Charter {
             InvalidInput,
             "With {holders} holders the threshold must be from 2 to {holders}, not {threshold}."
         );
-        let mut seen = BTreeSet::new();
+        let mut seen = SortedSet::new();
         for member in &self.members {
             check_name(&member.name)?;
             let refuse = |cause| Err(Code::InvalidInput.because(cause).naming(member.id));
@@ -199,7 +199,7 @@ impl Roster {
     /// Whether enough distinct holders are among `devices`.
     pub fn has_quorum<'a>(&self, devices: impl IntoIterator<Item = &'a DeviceId>) -> bool {
         let holders = devices.into_iter().filter(|id| self.holders.contains(id));
-        holders.collect::<BTreeSet<_>>().len() >= self.threshold as usize
+        holders.collect::<SortedSet<_>>().len() >= self.threshold as usize
     }
 }
 

@@ -112,7 +112,9 @@ impl Turn<'_> {
     }
 
     pub fn guest(&mut self, proposer: DeviceId) -> &mut Guest {
-        self.memory.guests.entry(proposer).or_default()
+        self.memory
+            .guests
+            .get_or_insert_with(proposer, Default::default)
     }
 
     /// Anything else gets no answer. A proposer that is out of step has been sent our news.
@@ -202,10 +204,8 @@ impl Turn<'_> {
     }
 
     pub fn decide(&mut self, id: &Hash, approved: bool) {
-        let mut guests = self.memory.guests.values_mut();
-        let Some((prompt, _)) =
-            guests.find_map(|guest| guest.prompt.take_if(|(prompt, _)| prompt.id == *id))
-        else {
+        let take = |guest: &mut Guest| guest.prompt.take_if(|(prompt, _)| prompt.id == *id);
+        let Some((prompt, _)) = self.memory.guests.values_mut().find_map(take) else {
             return;
         };
         let from = prompt.motion.proposer;

@@ -1,6 +1,5 @@
 //! The life of a change on its proposer: from the call, across rivals and restarts, to its end.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rand_core::Rng as _;
@@ -13,6 +12,7 @@ use super::state::{Job, State};
 use super::turn::Turn;
 use super::{Millis, Outcome, Output, backup};
 use crate::keys::KeyShare;
+use crate::sorted::SortedSet;
 use crate::{Code, Error, Result, ensure};
 
 const SETTLING_PAUSE: Millis = 5_000;
@@ -62,7 +62,7 @@ impl Turn<'_> {
             goal: change,
             since,
             motion,
-            keys: BTreeSet::new(),
+            keys: SortedSet::new(),
             signing: None,
         });
         self.memory.progress = Progress {

@@ -40,7 +40,7 @@ mod tests;
 mod turn;
 mod view;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rand_core::Rng as _;
@@ -55,6 +55,7 @@ pub use view::{AuthorStatus, PendingChange};
 
 use crate::identity::{DeviceId, DeviceKey};
 use crate::keys::{KeyId, KeyShare};
+use crate::sorted::SortedSet;
 use crate::transcript::Hash;
 use crate::{Code, Result, Rng, ensure};
 use message::{Body, Message};
@@ -153,8 +154,8 @@ impl Membership {
         let charter = Charter {
             threshold,
             members: Vec::new(),
-            authors: BTreeSet::new(),
-            revoked: BTreeSet::new(),
+            authors: SortedSet::new(),
+            revoked: SortedSet::new(),
             recovery: None,
             restored: false,
         };

@@ -2,7 +2,6 @@
 //!
 //! All of it can be asked for again, so none of it is stored.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Millis;
@@ -14,6 +13,7 @@ use super::state::{Job, State};
 use crate::Error;
 use crate::identity::DeviceId;
 use crate::keys::KeyShare;
+use crate::sorted::{SortedMap, SortedSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
@@ -27,16 +27,16 @@ pub enum Need {
 pub struct Progress {
     /// Keys to import or restore. They are never stored whole.
     pub secrets: Arc<Vec<KeyShare>>,
-    pub accepted: BTreeMap<DeviceId, Option<DealingKey>>,
-    pub approved: BTreeSet<DeviceId>,
-    pub deciding: BTreeSet<DeviceId>,
+    pub accepted: SortedMap<DeviceId, Option<DealingKey>>,
+    pub approved: SortedSet<DeviceId>,
+    pub deciding: SortedSet<DeviceId>,
     /// Those who will not deal, or may not, and why.
-    pub excluded: BTreeMap<DeviceId, Error>,
-    pub backed_up: BTreeMap<DeviceId, Arc<Vec<u8>>>,
+    pub excluded: SortedMap<DeviceId, Error>,
+    pub backed_up: SortedMap<DeviceId, Arc<Vec<u8>>>,
     pub plan: Option<Arc<Plan>>,
-    pub dealings: BTreeMap<DeviceId, Arc<CheckedDealing>>,
+    pub dealings: SortedMap<DeviceId, Arc<CheckedDealing>>,
     pub attempts: u32,
-    pub sent: BTreeMap<DeviceId, Need>,
+    pub sent: SortedMap<DeviceId, Need>,
     /// When to repeat the requests that have no answer.
     pub repeat_at: Millis,
     pub repeats: u32,
@@ -48,7 +48,7 @@ impl Progress {
         self.sent.remove(device);
     }
 
-    pub fn needs(&self, state: &State, job: &Job) -> BTreeMap<DeviceId, Need> {
+    pub fn needs(&self, state: &State, job: &Job) -> SortedMap<DeviceId, Need> {
         if let Some(signing) = &job.signing {
             let missing = signing
                 .epoch
@@ -57,7 +57,7 @@ impl Progress {
                 .filter(|holder| !signing.assents.contains_key(holder));
             return missing.map(|holder| (*holder, Need::Signature)).collect();
         }
-        let mut needs: BTreeMap<_, _> = self
+        let mut needs: SortedMap<_, _> = self
             .awaited_newcomers(state, job)
             .map(|device| (device, Need::Acceptance))
             .collect();
@@ -68,7 +68,7 @@ impl Progress {
                 .filter(|holder| !self.excluded.contains_key(holder))
             {
                 if !self.approved.contains(holder) {
-                    needs.entry(*holder).or_insert(Need::Approval);
+                    needs.get_or_insert_with(*holder, || Need::Approval);
                 } else if self.plan.is_some() && !self.dealings.contains_key(holder) {
                     needs.insert(*holder, Need::Dealing);
                 }

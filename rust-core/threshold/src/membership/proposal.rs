@@ -1,7 +1,5 @@
 //! One attempt at a motion. Every device derives the next epoch's terms from it for itself.
 
-use std::collections::BTreeSet;
-
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::certificate::{Certificate, DealingKey, Evidence, Occasion};
@@ -11,6 +9,7 @@ use super::envelope::PublicKey;
 use super::epoch::{Charter, Epoch, Head};
 use crate::identity::DeviceId;
 use crate::keys::{KeyCommitment, Scheme};
+use crate::sorted::SortedSet;
 use crate::transcript::{Hash, Transcript};
 use crate::{Code, Result, ensure};
 
@@ -21,7 +20,7 @@ pub struct Proposal {
     /// Justifies a number that is more than one above the parent's.
     pub evidence: Option<Evidence>,
     /// Decrees that the next epoch takes over.
-    pub decrees: BTreeSet<Decree>,
+    pub decrees: SortedSet<Decree>,
     /// One for each new holder, in share order.
     pub dealing_keys: Vec<DealingKey>,
 }

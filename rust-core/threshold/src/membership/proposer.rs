@@ -1,6 +1,5 @@
 //! One attempt at a change: gathering approvals, dealings and signatures. No other device trusts this.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Millis;
@@ -14,6 +13,7 @@ use super::proposal::{Plan, Proposal};
 use super::state::{Job, Signing, State};
 use super::turn::Turn;
 use crate::identity::DeviceId;
+use crate::sorted::{SortedMap, SortedSet};
 use crate::{Code, Error, Result, ensure};
 
 const FIRST_REPEAT: Millis = 1_000;
@@ -126,7 +126,7 @@ impl Turn<'_> {
             job.signing = Some(Signing {
                 bundle,
                 epoch,
-                assents: BTreeMap::new(),
+                assents: SortedMap::new(),
             });
         }
         Ok(())
@@ -172,10 +172,10 @@ impl Turn<'_> {
         unsent.retain(|device, need| progress.sent.get(device) != Some(need));
         let is_own_turn = unsent.contains_key(&self.me);
         unsent.retain(|device, _| !is_own_turn || *device == self.me);
-        progress.sent.extend(&unsent);
+        progress.sent.extend(unsent.clone());
 
         let plan = progress.plan.clone();
-        for need in unsent.values().copied().collect::<BTreeSet<_>>() {
+        for need in unsent.values().copied().collect::<SortedSet<_>>() {
             let body = match (need, &plan, &job.signing) {
                 (Need::Acceptance, ..) => Body::Offer(job.motion.clone(), state.update_since(0)),
                 (Need::Approval, ..) => Body::Ask(job.motion.clone()),
@@ -200,7 +200,7 @@ impl Turn<'_> {
 }
 
 /// Too few holders are left to agree. Names them all, with the gravest reason.
-fn shortfall(excluded: &BTreeMap<DeviceId, Error>) -> Error {
+fn shortfall(excluded: &SortedMap<DeviceId, Error>) -> Error {
     let gravest = excluded
         .values()
         .max_by_key(|error| error.code == Code::InvalidMessage);
@@ -214,7 +214,7 @@ fn shortfall(excluded: &BTreeMap<DeviceId, Error>) -> Error {
     error.devices = alike
         .flat_map(|other| &other.devices)
         .copied()
-        .collect::<BTreeSet<_>>()
+        .collect::<SortedSet<_>>()
         .into_iter()
         .collect();
     error

@@ -1,6 +1,5 @@
 //! All that a device stores about a group, and the questions that it answers from that alone.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -15,6 +14,7 @@ use super::message::{Bundle, News, Position, Standing, Update};
 use crate::encoding::decode;
 use crate::identity::DeviceId;
 use crate::keys::{KeyId, KeyShare};
+use crate::sorted::{SortedMap, SortedSet};
 use crate::transcript::{Hash, Transcript};
 use crate::{Code, Result, ensure};
 
@@ -37,12 +37,12 @@ pub struct State {
     pub highest_signed: u64,
     /// The highest transcript above the epoch that its holders are known to have dealt.
     pub evidence: Option<Evidence>,
-    pub decrees: BTreeMap<Decree, Support>,
+    pub decrees: SortedMap<Decree, Support>,
     /// For each proposer, the last motion of its that this device agreed to.
-    pub approved: BTreeMap<DeviceId, Approval>,
+    pub approved: SortedMap<DeviceId, Approval>,
     /// Devices to stay in touch with only until they have heard of a removal.
-    pub untold: BTreeSet<DeviceId>,
-    pub backed_up: BTreeSet<KeyId>,
+    pub untold: SortedSet<DeviceId>,
+    pub backed_up: SortedSet<KeyId>,
     pub job: Option<Job>,
 }
 
@@ -74,7 +74,7 @@ pub struct Job {
     /// The goal for the present epoch, or a refresh that buries a rival once the goal is met.
     pub motion: Motion,
     /// The key that each attempt would add.
-    pub keys: BTreeSet<KeyId>,
+    pub keys: SortedSet<KeyId>,
     pub signing: Option<Signing>,
 }
 
@@ -82,7 +82,7 @@ pub struct Job {
 pub struct Signing {
     pub bundle: Arc<Bundle>,
     pub epoch: Arc<Epoch>,
-    pub assents: BTreeMap<DeviceId, DealingKey>,
+    pub assents: SortedMap<DeviceId, DealingKey>,
 }
 
 impl State {
@@ -97,10 +97,10 @@ impl State {
             pending: Vec::new(),
             highest_signed: 0,
             evidence: None,
-            decrees: BTreeMap::new(),
-            approved: BTreeMap::new(),
-            untold: BTreeSet::new(),
-            backed_up: BTreeSet::new(),
+            decrees: SortedMap::new(),
+            approved: SortedMap::new(),
+            untold: SortedSet::new(),
+            backed_up: SortedSet::new(),
             job: None,
         }
     }
@@ -160,7 +160,7 @@ impl State {
 
     pub fn members(&self) -> impl Iterator<Item = &Member> {
         let all = self.epoch.charter.members.iter().chain(self.enrolled());
-        let mut seen = BTreeSet::new();
+        let mut seen = SortedSet::new();
         all.filter(move |member| !self.is_revoked(&member.id) && seen.insert(member.id))
     }
 
@@ -221,7 +221,7 @@ impl State {
     }
 
     /// The devices that this one talks to about the group.
-    pub fn contacts(&self) -> BTreeSet<DeviceId> {
+    pub fn contacts(&self) -> SortedSet<DeviceId> {
         let has_left = self.is_removed(&self.me) && self.shares.is_empty();
         let present = self.members().filter(|_| !has_left);
         let next = self

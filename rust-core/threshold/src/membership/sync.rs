@@ -1,6 +1,5 @@
 //! Spreading certificates and votes, and acting on them (rules 4, 5 and 7).
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::certificate::Certificate;
@@ -9,6 +8,7 @@ use super::epoch::{Epoch, MAX_MEMBERS};
 use super::message::{Body, Position, Standing, Update};
 use super::turn::Turn;
 use crate::identity::DeviceId;
+use crate::sorted::SortedSet;
 
 /// The most changes of roster that a member can sleep through and be sure to catch up.
 pub const MAX_HISTORY: usize = 128;
@@ -107,15 +107,14 @@ impl Turn<'_> {
         if may_vote && !has_voted && !decree.is_part_of(self.state.epoch.charter()) {
             let vote = self.key.sign(&decree.statement(&self.state.epoch));
             self.has_news = true;
-            self.add_votes(decree, [(self.me, vote)].into());
+            self.add_votes(decree, Votes::from_iter([(self.me, vote)]));
         }
     }
 
     fn add_votes(&mut self, decree: Decree, votes: Votes) {
         self.edit()
             .decrees
-            .entry(decree.clone())
-            .or_default()
+            .get_or_insert_with(decree.clone(), Default::default)
             .votes
             .extend(votes);
         if !self.state.suffice(&self.state.decrees[&decree].votes) {
@@ -124,7 +123,10 @@ impl Turn<'_> {
         self.has_news = true;
         let me = self.me;
         let state = self.edit();
-        state.decrees.entry(decree.clone()).or_default().binds = true;
+        state
+            .decrees
+            .get_or_insert_with(decree.clone(), Default::default)
+            .binds = true;
         if let Decree::Revoke(device) = decree
             && device != me
         {
@@ -199,7 +201,7 @@ impl Turn<'_> {
     pub fn adopt(&mut self, epoch: Arc<Epoch>, certificates: Vec<Arc<Certificate>>) {
         let (me, known) = (self.me, self.state.contacts());
         let state = self.edit();
-        let former: BTreeSet<DeviceId> = state
+        let former: SortedSet<DeviceId> = state
             .epoch
             .charter()
             .members
@@ -230,7 +232,10 @@ impl Turn<'_> {
         for certificate in certificates {
             extend_history(&mut state.history, certificate);
         }
-        state.untold = &(&former & &epoch.charter().revoked) - &[me].into();
+        state.untold = former;
+        state
+            .untold
+            .retain(|device| *device != me && epoch.charter().revoked.contains(device));
         if epoch.charter().revoked.contains(&me) {
             state.untold.clear();
         }

@@ -1,6 +1,6 @@
 //! The handling of one input, on a copy of the state.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::holder::Guest;
@@ -9,6 +9,7 @@ use super::progress::Progress;
 use super::state::State;
 use super::{Input, Millis, Output};
 use crate::identity::{DeviceId, DeviceKey};
+use crate::sorted::SortedMap;
 use crate::{Error, Result, Rng};
 
 /// How long a device that has just woken waits for its peers' revocations.
@@ -18,11 +19,11 @@ const WAKING_GRACE: Millis = 3_000;
 #[derive(Clone, Default)]
 pub struct Memory {
     /// What each connected contact last said of itself.
-    pub heard: BTreeMap<DeviceId, Position>,
+    pub heard: SortedMap<DeviceId, Position>,
     pub waking_until: Millis,
-    pub guests: BTreeMap<DeviceId, Guest>,
+    pub guests: SortedMap<DeviceId, Guest>,
     /// The last thing that each contact was caught doing wrong.
-    pub faults: BTreeMap<DeviceId, Error>,
+    pub faults: SortedMap<DeviceId, Error>,
     pub progress: Progress,
 }
 

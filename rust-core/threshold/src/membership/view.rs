@@ -1,7 +1,5 @@
 //! What the rest of the library may ask of a membership. Every answer comes from durable state.
 
-use std::collections::BTreeSet;
-
 use super::change::Change;
 use super::decree::Decree;
 use super::epoch::{Charter, Epoch, Member, Role};
@@ -11,6 +9,7 @@ use super::state::Pending;
 use super::{Membership, Millis};
 use crate::identity::DeviceId;
 use crate::keys::{KeyId, KeyShare};
+use crate::sorted::SortedSet;
 use crate::{Code, Error, Result, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,7 +149,7 @@ impl Membership {
     }
 
     /// The devices to keep a connection to.
-    pub fn contacts(&self) -> BTreeSet<DeviceId> {
+    pub fn contacts(&self) -> SortedSet<DeviceId> {
         self.state.contacts()
     }
 

@@ -1,6 +1,5 @@
 //! The promises that every run must keep.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use curve25519_dalek::RistrettoPoint;
@@ -13,6 +12,7 @@ use super::super::{Change, Epoch, Outcome, Output, Role, Standing, Step};
 use super::World;
 use crate::identity::DeviceId;
 use crate::keys::{KeyShare, Scheme};
+use crate::sorted::SortedSet;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Violation {
@@ -241,7 +241,7 @@ impl World {
             .members
             .iter()
             .chain(newest.state.enrolled());
-        let remove: BTreeSet<_> = members
+        let remove: SortedSet<_> = members
             .map(|member| member.id)
             .filter(is_unwanted)
             .collect();

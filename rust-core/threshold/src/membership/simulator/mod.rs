@@ -5,7 +5,6 @@
 mod adversary;
 mod checks;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rand_core::Rng as _;
@@ -14,6 +13,7 @@ use super::testing::{COMMITS_ON_A_QUORUM, Network, Packet, member};
 use super::{Change, Epoch, Input, Membership, Role};
 use crate::identity::DeviceId;
 use crate::keys::{DEFAULT_NAME, Scheme};
+use crate::sorted::{SortedMap, SortedSet};
 use crate::transcript::Hash;
 use checks::Violation;
 
@@ -21,7 +21,7 @@ const EVENTS: usize = 400;
 const SPARE_DEVICES: usize = 3;
 
 /// How often each thing happened, to show that the runs reach what they are meant to.
-type Tally = BTreeMap<&'static str, u64>;
+type Tally = SortedMap<&'static str, u64>;
 
 struct World {
     network: Network,
@@ -34,9 +34,9 @@ struct World {
     withheld: Vec<Packet>,
     pasts: Vec<(usize, Membership)>,
     /// Every epoch that some device has adopted.
-    certified: BTreeMap<Hash, Arc<Epoch>>,
+    certified: SortedMap<Hash, Arc<Epoch>>,
     /// Whom each honest device has ever revoked.
-    revocations: BTreeSet<(usize, DeviceId)>,
+    revocations: SortedSet<(usize, DeviceId)>,
     tally: Tally,
 }
 
@@ -49,8 +49,8 @@ impl World {
             next_spare: 0,
             withheld: Vec::new(),
             pasts: Vec::new(),
-            certified: BTreeMap::new(),
-            revocations: BTreeSet::new(),
+            certified: SortedMap::new(),
+            revocations: SortedSet::new(),
             tally: Tally::new(),
         };
         let holders = 3 + world.below(3);
@@ -92,7 +92,7 @@ impl World {
     }
 
     fn count(&mut self, what: &'static str) {
-        *self.tally.entry(what).or_default() += 1;
+        *self.tally.get_or_insert_with(what, Default::default) += 1;
     }
 
     fn intruder(&self) -> usize {
@@ -287,7 +287,7 @@ fn no_schedule_breaks_a_promise() {
         let mut world = World::new(seed);
         assert_eq!(world.play(), Ok(()), "seed {seed}");
         for (what, times) in world.tally {
-            *tally.entry(what).or_default() += times;
+            *tally.get_or_insert_with(what, Default::default) += times;
         }
     }
     println!("{count} seeds: {tally:#?}");
@@ -300,7 +300,7 @@ fn no_schedule_breaks_a_promise() {
         "recoveries",
     ] {
         assert!(
-            count < 200 || tally.contains_key(what),
+            count < 200 || tally.contains_key(&what),
             "no run had any {what}"
         );
     }
