@@ -1,8 +1,11 @@
 import { execFile } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 
+import { generateKeyPair } from '@libp2p/crypto/keys'
 import { noise } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
 import { yamux } from '@libp2p/yamux'
@@ -11,8 +14,9 @@ import { generateKey, libp2pChannel } from 'quorate/vss'
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest'
 
 import { startNodes } from '../../examples/beacon/nodes.js'
+import { deviceIdFromKey } from '../../ts/engine/device-id.js'
 import { failure } from '../helpers/failure.js'
-import { ceremonyKzg, cheating, expectWorkingKey, withBadShare } from './support.js'
+import { ceremonyKzg, cheating, expectWorkingKey, range, withBadShare } from './support.js'
 
 let kzg, committee
 beforeAll(async () => ([kzg, committee] = [await ceremonyKzg(17), await startNodes(5)]))
@@ -79,6 +83,30 @@ it('stops, naming it, when a dealer sends two different commitments', async () =
     expect(reason).toEqual(failure('INVALID_MESSAGE', /signed two different broadcasts/))
     expect(reason).toMatchObject({ players: [1], devices: [peerId(1)] })
   }
+})
+
+it('dials past players that stall, and drops one that starts too long a frame', async () => {
+  const servers = range(8).map(() => createServer((socket) => socket.resume().on('error', () => {})))
+  onTestFinished(() => servers.forEach((server) => server.close()))
+  const stalled = servers.map(async (server) => {
+    await once(server.listen(0, '127.0.0.1'), 'listening')
+    const { publicKey } = await generateKeyPair('Ed25519')
+    return `/ip4/127.0.0.1/tcp/${server.address().port}/p2p/${deviceIdFromKey(publicKey.raw)}`
+  })
+  const [first, last] = committee.members
+  const players = [committee.players[0], ...(await Promise.all(stalled)), committee.players[1]]
+  const [channel] = await link([first], newRun({ players }))
+  onTestFinished(() => channel.close())
+
+  const [protocol] = first.node.getProtocols()
+  onTestFinished(() => last.node.unhandle(protocol))
+  const stream = await new Promise((resolve) => last.node.handle(protocol, resolve))
+  // The stalled dials are still under way.
+  expect(first.node.getDialQueue().length).toBeGreaterThanOrEqual(8)
+  const closed = once(stream, 'close')
+  // The length of a frame of 1 MiB.
+  stream.send(Uint8Array.of(0x80, 0x80, 0x40))
+  await closed
 })
 
 it('can be aborted while it waits', async () => {

@@ -24,17 +24,19 @@ function frameDecoder(limit: number): LengthPrefixedDecoder {
 /** Frames over one libp2p stream: a varint length, an 8-bit length and topic, then the bytes. */
 export class Channel {
   readonly #stream: Stream
+  readonly #limit: number
   readonly #queue: Uint8Array[] = []
   #queuedBytes = 0
   #decoder: LengthPrefixedDecoder
   #wake: (() => void) | undefined
   #ended = false
 
-  constructor(stream: Stream) {
+  constructor(stream: Stream, maxFrameBytes = MAX_FRAME_BYTES) {
     this.#stream = stream
-    this.#decoder = frameDecoder(stream.direction === 'inbound' ? MAX_STRANGER_FRAME_BYTES : MAX_FRAME_BYTES)
+    this.#limit = maxFrameBytes
+    this.#decoder = frameDecoder(stream.direction === 'inbound' ? MAX_STRANGER_FRAME_BYTES : maxFrameBytes)
     // A paused stream still takes in what its muxer's window allows, and a peer that never reads is dropped.
-    stream.maxReadBufferLength = MAX_FRAME_BYTES
+    stream.maxReadBufferLength = maxFrameBytes
     stream.maxWriteBufferLength = 4 * MAX_FRAME_BYTES
     stream.addEventListener('message', (event) => {
       this.#receive(event.data)
@@ -49,7 +51,7 @@ export class Channel {
 
   /** Lifts the limit for strangers. The other side sends nothing until it is answered, so nothing is lost. */
   admit(): void {
-    this.#decoder = frameDecoder(MAX_FRAME_BYTES)
+    this.#decoder = frameDecoder(this.#limit)
   }
 
   send(topic: string, bytes: Uint8Array): void {
@@ -92,7 +94,8 @@ export class Channel {
         this.#queue.push(frame.subarray())
         this.#queuedBytes += frame.byteLength + FRAME_OVERHEAD_BYTES
       }
-      if (this.#queuedBytes > PAUSE_ABOVE_BYTES && this.#stream.readStatus === 'readable') this.#stream.pause()
+      if (this.#queuedBytes > Math.min(PAUSE_ABOVE_BYTES, 2 * this.#limit) && this.#stream.readStatus === 'readable')
+        this.#stream.pause()
       this.#wake?.()
     } catch (cause) {
       this.abort(cause)

@@ -3,12 +3,17 @@ import type { Multiaddr } from '@multiformats/multiaddr'
 
 import { yieldIfDue } from '../engine/yield.js'
 import { QuorateError } from '../error.js'
+import { abortable } from '../input.js'
 import { Channel } from '../network/channel.js'
 
 const FIRST_RETRY_MS = 50
 const LONGEST_RETRY_MS = 1000
 /** Nodes limit how many handshakes they take on at once. */
 const DIALS_AT_ONCE = 8
+/** A dial that takes longer goes on, but no longer holds up those behind it. */
+const TURN_MS = 500
+/** The engine's limit, and a byte for the empty topic. */
+const MAX_FRAME_BYTES = 128 * 1024 + 1
 const DIAL_MS = 20_000
 
 export interface Peer {
@@ -89,17 +94,20 @@ export class Links {
   async #dialQueued(): Promise<void> {
     this.#dialling++
     for (let next; !this.#linking.signal.aborted && (next = this.#toDial.shift());) {
-      const { player, pause } = next
-      try {
-        const signal = AbortSignal.any([this.#linking.signal, AbortSignal.timeout(DIAL_MS)])
-        const connection = await this.#node.dial(this.#peers[player - 1].address, { signal })
-        this.#adopt(player, await connection.newStream(this.#protocol, { signal, runOnLimitedConnection: true }))
-      } catch {
-        // The player may not have started yet. The round's own deadline reports it if it never does.
-        if (!this.#linking.signal.aborted) this.#retry(player, pause)
-      }
+      await abortable(this.#dial(next.player, next.pause), AbortSignal.timeout(TURN_MS)).catch(() => undefined)
     }
     this.#dialling--
+  }
+
+  async #dial(player: number, pause: number): Promise<void> {
+    try {
+      const signal = AbortSignal.any([this.#linking.signal, AbortSignal.timeout(DIAL_MS)])
+      const connection = await this.#node.dial(this.#peers[player - 1].address, { signal })
+      this.#adopt(player, await connection.newStream(this.#protocol, { signal, runOnLimitedConnection: true }))
+    } catch {
+      // The player may not have started yet. The round's own deadline reports it if it never does.
+      if (!this.#linking.signal.aborted) this.#retry(player, pause)
+    }
   }
 
   #retry(player: number, pause: number): void {
@@ -111,7 +119,7 @@ export class Links {
   }
 
   #adopt(player: number, stream: Stream): void {
-    const [link, backlog] = [new Channel(stream), this.#backlog.get(player)]
+    const [link, backlog] = [new Channel(stream, MAX_FRAME_BYTES), this.#backlog.get(player)]
     if (!backlog) return link.abort()
     link.admit()
     this.#backlog.delete(player)
