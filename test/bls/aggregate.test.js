@@ -229,3 +229,15 @@ describeBuilds('threshold signatures', (engine) => {
     )
   })
 })
+
+it('never blames a signer whose true key vouches for it, however others collude', async () => {
+  const { bls, secretKey, shares, partials, aggregate } = await deal({}, 3, 4)
+  // Signers 3 and 4 add x (x - 1), which leaves the key and signer 1 on a polynomial with them.
+  const shifted = ({ index, secretKey }) => {
+    const secret = Fr.add(bytesToNumberBE(secretKey), BigInt(index * (index - 1)))
+    return [index, { signature: bls.sign(scalarBytes(secret), message) }]
+  }
+  const { signature, rejected } = await aggregate(changed(partials, Object.fromEntries(shares.slice(2).map(shifted))))
+  expect(signature).toEqual(bls.sign(secretKey, message))
+  expect(rejected).not.toContain(2)
+})

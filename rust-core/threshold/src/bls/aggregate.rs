@@ -74,6 +74,12 @@ impl Shares {
         })
     }
 
+    fn has_key(&self, at: usize) -> bool {
+        let length = self.scheme.signatures.other().length();
+        let key = self.keys.get(at * length..(at + 1) * length);
+        key.is_some_and(|key| key.iter().any(|&byte| byte != 0))
+    }
+
     fn indexes_other_than(&self, positions: &[usize]) -> Vec<u32> {
         let mut kept = vec![false; self.indexes.len()];
         positions.iter().for_each(|&at| kept[at] = true);
@@ -124,9 +130,11 @@ impl Aggregation<'_> {
         }
         // False keys may have ruled out good signatures.
         if in_group.len() > passed.len()
-            && let Some(found) = self.repair(&in_group, readable.len()).await?
+            && let Some((signature, mut good)) = self.repair(&in_group, readable.len()).await?
         {
-            return Ok(found);
+            // Colluders can make another's partial look like the odd one out. Its own key clears it.
+            good.extend(passed.iter().filter(|&&at| self.shares.has_key(at)));
+            return Ok((signature, good));
         }
         Err(self.failure(&those(|verdict| {
             matches!(verdict, Verdict::Passed | Verdict::Unknown)
