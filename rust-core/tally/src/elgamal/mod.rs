@@ -3,9 +3,9 @@
 //! An input proves that each `d` commits to a value in range, and that `c` has the same `r`. Both
 //! proofs are bound to the author, so nobody can pass off another's ciphertext as its own.
 
-mod constant_time;
 mod decrypt;
 mod logarithm;
+mod point;
 mod range;
 
 pub use decrypt::{decrypt, open_plaintexts, share_plaintexts};

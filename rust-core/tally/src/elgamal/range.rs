@@ -16,25 +16,20 @@ use tari_bulletproofs_plus::range_parameters::RangeParameters;
 use tari_bulletproofs_plus::range_proof::{RangeProof, VerifyAction};
 use tari_bulletproofs_plus::range_statement::RangeStatement;
 use tari_bulletproofs_plus::range_witness::RangeWitness;
-use tari_bulletproofs_plus::traits::{Compressable, FromUniformBytes, Precomputable};
+use tari_bulletproofs_plus::traits::Compressable;
 use tari_bulletproofs_plus::{PedersenGens, Transcript};
 
-use super::constant_time;
+use super::point::Point;
 
 pub const SLOTS_PER_PROOF: usize = 4;
 
-trait ProofPoint:
-    From<RistrettoPoint> + Compressable + FromUniformBytes + Precomputable + Clone
-{
-}
-impl ProofPoint for RistrettoPoint {}
-impl ProofPoint for constant_time::Point {}
+type Parameters<const SECRET: bool> = RangeParameters<Point<SECRET>>;
 
 /// A proof that has been read and not yet checked.
 pub struct Claim {
     context: Hash,
     commitments: Vec<RistrettoPoint>,
-    proof: RangeProof<RistrettoPoint>,
+    proof: RangeProof<Point<false>>,
 }
 
 pub struct Ranges {
@@ -42,8 +37,8 @@ pub struct Ranges {
     max: u32,
     max_point: RistrettoPoint,
     /// For proofs of 2, 4 and 8 commitments.
-    provers: [OnceCell<RangeParameters<constant_time::Point>>; 3],
-    verifier: OnceCell<RangeParameters<RistrettoPoint>>,
+    provers: [OnceCell<Parameters<true>>; 3],
+    verifier: OnceCell<Parameters<false>>,
 }
 
 fn commitments_for(slots: usize) -> usize {
@@ -75,8 +70,8 @@ impl Ranges {
         1 + 32 * (6 + 2 * (self.bits() * commitments_for(slots)).ilog2() as usize)
     }
 
-    fn parameters<P: ProofPoint>(&self, slots: usize) -> RangeParameters<P> {
-        let (value_base, blinding_base) = (P::from(G), P::from(self.key));
+    fn parameters<const SECRET: bool>(&self, slots: usize) -> Parameters<SECRET> {
+        let (value_base, blinding_base) = (Point::from(G), Point::from(self.key));
         let bases = PedersenGens {
             h_base_compressed: value_base.compress(),
             h_base: value_base,
@@ -88,15 +83,15 @@ impl Ranges {
             .expect("both sizes are small powers of two")
     }
 
-    fn statement<P: ProofPoint>(
+    fn statement<const SECRET: bool>(
         &self,
-        parameters: &RangeParameters<P>,
+        parameters: &Parameters<SECRET>,
         commitments: &[RistrettoPoint],
-    ) -> RangeStatement<P> {
+    ) -> RangeStatement<Point<SECRET>> {
         let count = commitments_for(commitments.len());
         let both_ends = commitments.iter().flat_map(|&d| [d, self.max_point - d]);
         let padded = both_ends.chain(std::iter::repeat(RistrettoPoint::identity()));
-        let padded = padded.take(count).map(P::from).collect();
+        let padded = padded.take(count).map(Point::from).collect();
         RangeStatement::init(parameters.clone(), padded, vec![None; count], None)
             .expect("the parameters were made for this many")
     }
