@@ -16,7 +16,10 @@ unsafe impl GlobalAlloc for Wiping {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's contract is the same as `System`'s.
-        unsafe { System.alloc(layout) }
+        let block = unsafe { System.alloc(layout) };
+        #[cfg(all(target_arch = "wasm32", feature = "vss"))]
+        grow_ahead();
+        block
     }
 
     #[inline(never)]
@@ -29,4 +32,29 @@ unsafe impl GlobalAlloc for Wiping {
             System.dealloc(block, layout);
         }
     }
+}
+
+/// After the memory has grown, grows it by a quarter more. `System` adds 64 KiB at a time, and V8
+/// answers each step of a large memory with a garbage collection, which makes the time quadratic.
+#[cfg(all(target_arch = "wasm32", feature = "vss"))]
+fn grow_ahead() {
+    use std::arch::wasm32::memory_size;
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    const QUARTER_PAGE: usize = 16 * 1024;
+    static PAGES: AtomicUsize = AtomicUsize::new(0);
+
+    if memory_size::<0>() == PAGES.load(Relaxed) {
+        return;
+    }
+    if let Ok(layout) = Layout::array::<u8>(memory_size::<0>() * QUARTER_PAGE) {
+        // SAFETY: the size is not zero, and the block goes straight back, unread and unwritten.
+        unsafe {
+            let block = std::hint::black_box(System.alloc(layout));
+            if !block.is_null() {
+                System.dealloc(block, layout);
+            }
+        }
+    }
+    PAGES.store(memory_size::<0>(), Relaxed);
 }
