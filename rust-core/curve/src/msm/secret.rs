@@ -120,7 +120,7 @@ impl FixedBases {
 fn look_up(table: &OddMultiples, bits: usize) -> G1Affine {
     let is_negative = !bits >> (WIDTH - 1) & 1;
     let mut point = Pair::select(table, (bits ^ is_negative.wrapping_neg()) % ENTRIES);
-    point.conditional_assign(&-point, Choice::from(is_negative as u8));
+    point.conditional_assign(&point.scaled([1, -1]), Choice::from(is_negative as u8));
     Affine(point)
 }
 
