@@ -9,7 +9,7 @@ import { textField } from './envelope.js'
 import type { Hello } from './hello.js'
 import type { Hosts } from './hosts.js'
 import { decodeInvitation, encodeInvitation, SECRET_BYTES } from './invitation-code.js'
-import type { PeerBook } from './peer-book.js'
+import { parseAddresses, type PeerBook } from './peer-book.js'
 import type { Streams } from './streams.js'
 
 export interface PairedDevice {
@@ -119,6 +119,10 @@ export class Pairings {
     // Timers stop while a machine sleeps, so the clock is read too.
     if (invitation === undefined || Date.now() > invitation.expires) return undefined
     if ((invitation.joiner ??= device) !== device) return undefined
+    // Stored with the pairing, so that an inviter that restarts at once can still dial the joiner.
+    if (Array.isArray(head.addresses) && head.addresses.length > 0) {
+      this.#book.addresses.set(device, parseAddresses(head.addresses))
+    }
     await this.#remember({ id: device, name })
     const paired = { id: device, name, shortCode: shortCode(invitation.secret, this.#self.id, device) }
     const stop = this.#streams.connects.add((connected) => {
@@ -139,7 +143,11 @@ export class Pairings {
       await this.#hosts.whileJoining(addresses, () =>
         this.#streams.dial(inviter, this.#hosts.byOwnNames(addresses), {
           signal,
-          extra: { join: joinProof(secret, inviter, this.#self.id), name: this.#self.name },
+          extra: {
+            join: joinProof(secret, inviter, this.#self.id),
+            name: this.#self.name,
+            addresses: this.#addresses(),
+          },
           greeted: async ({ head }) => {
             name = checkName(head.name)
             this.#book.addresses.set(inviter, addresses)
