@@ -12,6 +12,7 @@ import { addLogCommands } from './commands/log.js'
 import { addServiceCommands } from './commands/service.js'
 import { addSetupCommands } from './commands/setup.js'
 import { Failure, systemCode } from './failure.js'
+import { keepHeapSmall } from './memory.js'
 import { removeUnfinished } from './output.js'
 import { currentRun, interruption } from './run.js'
 import { json, plain, plainDocument } from './text.js'
@@ -77,6 +78,8 @@ function dieOf(signal: NodeJS.Signals): void {
   removeUnfinished()
   process.removeAllListeners(signal).kill(process.pid, signal)
 }
+
+keepHeapSmall()
 
 let received: NodeJS.Signals | undefined
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {

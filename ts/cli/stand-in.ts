@@ -4,7 +4,7 @@ import { once } from 'node:events'
 
 import { Failure } from './failure.js'
 import { Home, type Settings } from './home.js'
-import { Host } from './host/host.js'
+import { keepHeapSmall } from './memory.js'
 
 export interface Order {
   readonly directory: string
@@ -32,6 +32,8 @@ try {
   const ordered = once(process, 'message')
   await reply({})
   const [{ directory, ...order }] = (await ordered) as [Order]
+  keepHeapSmall()
+  const { Host } = await import('./host/host.js')
   const host = await Host.open({ ...order, home: new Home(directory), signal: stopped.signal })
   await reply({})
   await released

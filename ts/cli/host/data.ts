@@ -1,7 +1,5 @@
-import { setFlagsFromString } from 'node:v8'
-import { runInNewContext } from 'node:vm'
-
 import { Failure } from '../failure.js'
+import { collectAfter } from '../memory.js'
 import { hex } from '../text.js'
 import type { Scene } from './host.js'
 import { findDevice } from './names.js'
@@ -10,18 +8,6 @@ import { findDevice } from './names.js'
 const LAYOUT_AT = 121
 const MESSAGE_LAYOUT = 0
 const MAX_MESSAGE_BYTES = 2 ** 30 + 2048
-
-const COLLECT_EVERY_BYTES = 12 * 1024 * 1024
-let uncollected = 0
-let collect: (() => void) | undefined
-
-/** Left alone, V8 lets spent parts pile up to about as much as the rest of the process. */
-function collectAfter(bytes: number): void {
-  if ((uncollected += bytes) < COLLECT_EVERY_BYTES) return
-  uncollected = 0
-  if (!collect) setFlagsFromString('--expose-gc')
-  ;(collect ??= runInNewContext('gc') as () => void)()
-}
 
 async function* inputOf({ read }: Scene, first: Uint8Array[] = []): AsyncGenerator<Uint8Array> {
   yield* first
