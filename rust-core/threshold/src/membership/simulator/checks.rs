@@ -235,25 +235,27 @@ impl World {
             views().any(|view| view.is_revoked(id))
                 || !honest.contains(&self.network.index_of(id).unwrap())
         };
+        let staying = newest
+            .epoch()
+            .holders()
+            .iter()
+            .filter(|id| !is_unwanted(id));
+        let staying: Vec<usize> = staying.filter_map(|id| self.network.index_of(id)).collect();
+        if staying.len() < newest.epoch().threshold() {
+            return Ok(());
+        }
+        // Who is enrolled is asked of the proposer. `newest` may be a candidate, to which nobody sends news.
+        let proposer = &self.network.at(staying[0]).state;
         let members = newest
             .epoch()
             .charter()
             .members
             .iter()
-            .chain(newest.state.enrolled());
+            .chain(proposer.enrolled());
         let remove: SortedSet<_> = members
             .map(|member| member.id)
             .filter(is_unwanted)
             .collect();
-        let staying = newest
-            .epoch()
-            .holders()
-            .iter()
-            .filter(|id| !remove.contains(id));
-        let staying: Vec<usize> = staying.filter_map(|id| self.network.index_of(id)).collect();
-        if staying.len() < newest.epoch().threshold() {
-            return Ok(());
-        }
 
         let wanted = Change::Reshare {
             add: Vec::new(),
@@ -266,8 +268,7 @@ impl World {
             remove: Vec::new(),
             threshold: None,
         };
-        let needs_no_shares =
-            wanted.needs_no_shares(newest.epoch(), &newest.state.present_charter());
+        let needs_no_shares = wanted.needs_no_shares(newest.epoch(), &proposer.present_charter());
         self.network
             .nodes
             .iter_mut()
