@@ -25,6 +25,7 @@ export interface Terms {
   readonly threshold: number
   readonly members: Member[]
   readonly recovery: string | undefined
+  readonly restored: boolean
 }
 
 export interface Snapshot {
@@ -36,6 +37,7 @@ export interface Snapshot {
   readonly revoked: GroupStatus['revoked']
   readonly keys: KeyInfo[]
   readonly recovery: string | undefined
+  readonly restored: boolean
   readonly notBackedUp: string[]
   readonly contacts: string[]
   readonly sponsor: string | undefined

@@ -112,7 +112,7 @@ export class GroupMembership {
 
   status(): GroupStatus {
     const { snapshot, activity } = this.#machine
-    const { epoch, threshold, recovery } = snapshot
+    const { epoch, threshold, recovery, restored } = snapshot
     const { link, self } = this.#host
     const members = snapshot.members.map((member) => ({
       ...member,
@@ -135,6 +135,7 @@ export class GroupMembership {
         waitingFor: pending.waitingFor.map(({ id }) => id),
       },
       recovery,
+      restored,
       notBackedUp: this.#notBackedUp(),
       faults: faults.map(({ devices, message }) => ({ device: devices[0], reason: message })),
       removed: this.isRemoved,

@@ -10,8 +10,11 @@ function itemsOf({ operation, add, remove, keys, next }: Prompt, group: Snapshot
   const threshold: ChangeItem = { type: 'threshold', threshold: next.threshold, holders }
   const recovery: ChangeItem[] = next.recovery === undefined ? [] : [{ type: 'recovery', fingerprint: next.recovery }]
   switch (operation) {
-    case 'join':
-      return [...next.members.map((member) => ({ type: 'member', ...member }) as const), threshold, ...recovery]
+    case 'join': {
+      const members = next.members.map((member) => ({ type: 'member', ...member }) as const)
+      const restored: ChangeItem[] = next.restored ? [{ type: 'restored' }] : []
+      return [...members, threshold, ...recovery, ...restored]
+    }
     case 'reshare': {
       const removed = remove.map((id) => {
         const name = group.revoked.find((revoked) => revoked.id === id)?.name ?? ''

@@ -78,6 +78,7 @@ export type ChangeItem =
   | { readonly type: 'threshold'; readonly threshold: number; readonly holders: number }
   | { readonly type: 'key'; readonly scheme: KeyScheme; readonly name: string; readonly publicKey?: Uint8Array }
   | { readonly type: 'recovery'; readonly fingerprint: string }
+  | { readonly type: 'restored' }
 
 export interface PendingChange {
   readonly proposer: string
@@ -103,6 +104,8 @@ export interface GroupStatus {
   readonly pending: PendingChange | undefined
   /** The fingerprint of the recovery phrase, if one is set. */
   readonly recovery: string | undefined
+  /** Whether the group began from a backup, so that its first keys were once whole on the device that made it. */
+  readonly restored: boolean
   /** The keys that are in no backup that this device took part in. */
   readonly notBackedUp: KeyInfo[]
   /** What devices have been caught at in ceremonies since this one started. */

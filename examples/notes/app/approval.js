@@ -29,6 +29,7 @@ export function describeItem(item) {
   }
   if (item.type === 'threshold') return `Any ${item.threshold} of ${item.holders} devices can open everything`
   if (item.type === 'recovery') return `Recovery phrase ${item.fingerprint}`
+  if (item.type === 'restored') return 'Its keys came from a backup, so one device has seen them whole'
   if (item.type === 'key') return `Key “${item.name}”`
   return item.message ? `A message of ${item.message.length} bytes` : JSON.stringify(item)
 }

@@ -6,7 +6,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use ff::PrimeField;
 use group::GroupEncoding;
 
-use crate::{Code, Result};
+use crate::{Code, Error, Result};
 
 pub fn encode(value: &(impl BorshSerialize + ?Sized)) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(128);
@@ -18,7 +18,27 @@ pub fn encode(value: &(impl BorshSerialize + ?Sized)) -> Vec<u8> {
 
 /// Decodes all of `bytes`. On failure the error has the given code and names `what`.
 pub fn decode<T: BorshDeserialize>(bytes: &[u8], code: Code, what: &str) -> Result<T> {
-    borsh::from_slice(bytes).map_err(|cause| code.because(format!("{what} is malformed: {cause}.")))
+    borsh::from_slice(bytes).map_err(|cause| explain(&cause, code, what))
+}
+
+/// Decodes the start of `bytes`, and moves them on past it.
+pub fn decode_start<T: BorshDeserialize>(bytes: &mut &[u8], code: Code, what: &str) -> Result<T> {
+    T::deserialize(bytes).map_err(|cause| explain(&cause, code, what))
+}
+
+fn explain(cause: &io::Error, code: Code, what: &str) -> Error {
+    code.because(format!("{what} is malformed: {cause}."))
+}
+
+/// A list whose items are costly to check. A longer one is refused before any of them is read.
+pub fn read_at_most<const MOST: usize, T: BorshDeserialize, R: Read>(
+    reader: &mut R,
+) -> io::Result<Vec<T>> {
+    let count = u32::deserialize_reader(reader)? as usize;
+    if count > MOST {
+        return Err(malformed("a list is too long"));
+    }
+    (0..count).map(|_| T::deserialize_reader(reader)).collect()
 }
 
 pub fn malformed(cause: &'static str) -> io::Error {

@@ -2,14 +2,17 @@
 //!
 //! The ceremony deals any scheme listed here. A new one needs its name, its hiding and its group.
 
+use std::io::{self, Read};
+
 use borsh::{BorshDeserialize, BorshSerialize};
 use curve25519_dalek::RistrettoPoint;
 use ff::{Field, PrimeField};
 use group::Group;
 use quorate_curve::G1;
 
-use crate::encoding::Point;
+use crate::encoding::{Point, malformed, read_at_most};
 use crate::groups::CommitmentGroup;
+use crate::membership::MAX_HOLDERS;
 use crate::sharing::{Commitment, Hiding, Share};
 use crate::transcript::Transcript;
 use crate::{Code, Error, Result, ensure};
@@ -135,7 +138,7 @@ pub struct Key {
     pub commitment: KeyCommitment,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, BorshSerialize)]
 pub enum KeyCommitment {
     Ristretto(Commitment<RistrettoPoint>),
     Bls(Commitment<G1>),
@@ -203,7 +206,24 @@ impl Key {
     }
 }
 
+impl BorshDeserialize for KeyCommitment {
+    fn deserialize_reader<R: Read>(reader: &mut R) -> io::Result<Self> {
+        Self::read::<MAX_HOLDERS, R>(reader)
+    }
+}
+
 impl KeyCommitment {
+    /// Refuses more than `TERMS` terms before it checks any point.
+    pub(crate) fn read<const TERMS: usize, R: Read>(reader: &mut R) -> io::Result<Self> {
+        match u8::deserialize_reader(reader)? {
+            0 => Ok(Self::Ristretto(Commitment(read_at_most::<TERMS, _, R>(
+                reader,
+            )?))),
+            1 => Ok(Self::Bls(Commitment(read_at_most::<TERMS, _, R>(reader)?))),
+            _ => Err(malformed("a commitment is in no known group")),
+        }
+    }
+
     /// The commitment to the secret alone.
     pub fn constant(&self) -> Self {
         match self {

@@ -90,6 +90,7 @@ fn terms(charter: &Charter) -> JsValue {
         "threshold": charter.threshold,
         "members": list(&charter.members, member),
         "recovery": recovery(charter),
+        "restored": charter.restored,
     }
 }
 
@@ -137,9 +138,8 @@ pub fn output(membership: &Membership, output: Output) -> JsValue {
 
 pub fn snapshot(membership: &Membership) -> JsValue {
     let epoch = membership.epoch();
-    let uncovered = epoch
-        .keys()
-        .iter()
+    let uncovered = membership
+        .lasting_keys()
         .filter(|key| !membership.is_backed_up(&key.id));
     record! {
         "id": hex(&epoch.group_id().0),
@@ -154,8 +154,9 @@ pub fn snapshot(membership: &Membership) -> JsValue {
         "revoked": list(membership.revocations(), |(revoked, binds)| {
             record! { "id": device(revoked.id), "name": &revoked.name, "everywhere": binds }
         }),
-        "keys": list(epoch.keys(), |each| key(epoch, each)),
+        "keys": list(membership.lasting_keys(), |each| key(epoch, each)),
         "recovery": recovery(epoch.charter()),
+        "restored": epoch.charter().restored,
         "notBackedUp": list(uncovered, |key| hex(&key.id.0).into()),
         "contacts": devices(membership.contacts()),
         "sponsor": membership.sponsor().map(device),
@@ -199,8 +200,8 @@ pub fn backup(membership: &Membership, backup: &Backup) -> JsValue {
     };
     record! {
         "epoch": backup.epoch.number() as f64,
-        "keys": list(present.keys().iter().filter(is_covered), |each| key(present, each)),
-        "missingKeys": list(present.keys().iter().filter(|own| !is_covered(own)), |each| key(present, each)),
+        "keys": list(membership.lasting_keys().filter(is_covered), |each| key(present, each)),
+        "missingKeys": list(membership.lasting_keys().filter(|own| !is_covered(own)), |each| key(present, each)),
         "badHolders": devices(backup.bad_holders.iter().copied()),
     }
 }

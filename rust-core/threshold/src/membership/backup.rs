@@ -11,8 +11,9 @@ use zeroize::Zeroizing;
 use super::change::NewKey;
 use super::dealing::SHARE_BYTES;
 use super::envelope::{PublicKey, SecretKey, TAG_BYTES, encode_secret};
-use super::epoch::{Charter, Epoch, RecoveryKey};
+use super::epoch::{Charter, Epoch, MAX_DEVICES, MAX_MEMBERS, RecoveryKey};
 use super::state::State;
+use super::sync::MAX_OPEN_DECREES;
 use crate::encoding::{decode, encode};
 use crate::identity::DeviceId;
 use crate::keys::{KeyGroup, KeyShare, in_group_of};
@@ -197,9 +198,9 @@ impl Backup {
         }
         good.truncate(epoch.threshold());
         Ok(Self {
+            authors: authors_to_restore(authors, epoch.charter()),
             epoch,
             bad_holders,
-            authors,
             good,
         })
     }
@@ -229,6 +230,19 @@ impl Backup {
         }
         Ok((keys, secrets))
     }
+}
+
+/// The proposer alone wrote `listed`, so it must not be able to stop a restore. Dropping an author
+/// loses nothing: a restored group still opens its data, and says that it does not know it.
+fn authors_to_restore(listed: SortedSet<DeviceId>, charter: &Charter) -> SortedSet<DeviceId> {
+    let leaves_room = |authors: &SortedSet<DeviceId>| authors.len() + MAX_MEMBERS <= MAX_DEVICES;
+    let is_credible = listed.len() <= charter.authors.len() + MAX_OPEN_DECREES
+        && charter.authors.iter().all(|author| listed.contains(author));
+    let choices = is_credible.then_some(listed).into_iter();
+    choices
+        .chain([charter.authors.clone()])
+        .find(leaves_room)
+        .unwrap_or_default()
 }
 
 pub(super) fn interpolate<'a, G: KeyGroup>(

@@ -3,7 +3,7 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::envelope::PublicKey;
-use super::epoch::{Epoch, Head, MAX_HOLDERS, Roster};
+use super::epoch::{Epoch, Head, MAX_HOLDERS};
 use crate::identity::{DeviceId, DeviceKey, Signature};
 use crate::transcript::{Hash, Transcript};
 
@@ -138,22 +138,28 @@ impl Certificate {
             return false;
         }
         let assents = roster.holders.iter().zip(&self.assents);
-        let signed =
-            assents.filter(|(holder, assent)| assent.holds(holder, Occasion::Holding, &epoch));
-        signed.count() >= signatures_needed(roster)
+        let mut false_assents =
+            assents.filter(|(holder, assent)| !assent.holds(holder, Occasion::Holding, &epoch));
+        let spare = roster
+            .holders
+            .len()
+            .saturating_sub(signatures_needed(roster));
+        false_assents.nth(spare).is_none()
     }
 
-    /// Whether a device that trusts `roster` can trust this: a quorum of it dealt or signed.
-    pub fn descends_from(&self, roster: &Roster, is_revoked: impl Fn(&DeviceId) -> bool) -> bool {
-        let signers = self.evidence.dealers().chain(&self.head().roster.holders);
-        roster.has_quorum(signers.filter(|signer| !is_revoked(signer)))
-            && self.evidence.is_signed()
-            && self.is_complete()
+    /// Who it says dealt or signed. A device that trusts a quorum of them can trust it, if it is genuine.
+    pub fn signers(&self) -> impl Iterator<Item = &DeviceId> {
+        let holders = self.head().roster.holders.iter().take(MAX_HOLDERS);
+        self.evidence.dealers().take(MAX_HOLDERS).chain(holders)
+    }
+
+    pub fn is_genuine(&self) -> bool {
+        self.evidence.is_signed() && self.is_complete()
     }
 }
 
 #[cfg(not(test))]
-fn signatures_needed(roster: &Roster) -> usize {
+fn signatures_needed(roster: &super::epoch::Roster) -> usize {
     roster.holders.len()
 }
 

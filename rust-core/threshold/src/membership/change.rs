@@ -1,10 +1,13 @@
 //! What a holder can propose, and what each change does to a group.
 
+use std::io::{self, Read};
+
 use borsh::{BorshDeserialize, BorshSerialize};
 use curve25519_dalek::RistrettoPoint;
 use group::Group;
 
-use super::epoch::{Charter, Epoch, MAX_MEMBERS, Member, RecoveryKey, Role, check_name};
+use super::epoch::{Charter, Epoch, MAX_KEYS, MAX_MEMBERS, Member, RecoveryKey, Role, check_name};
+use crate::encoding::read_at_most;
 use crate::identity::DeviceId;
 use crate::keys::{KeyCommitment, KeyId, Scheme};
 use crate::transcript::{Hash, Transcript};
@@ -13,7 +16,7 @@ use crate::{Code, Result, ensure};
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum Change {
     /// Gives epoch 0 its keys.
-    Found(Vec<NewKey>),
+    Found(#[borsh(deserialize_with = "read_at_most::<MAX_KEYS, _, _>")] Vec<NewKey>),
     /// New shares for the same roster. The only change that needs no approval.
     Refresh,
     /// Adding a present member changes its role.
@@ -38,7 +41,15 @@ pub struct NewKey {
     pub name: String,
     pub imported: bool,
     /// The commitment to a secret that the proposer alone deals. Otherwise the dealers make one.
+    #[borsh(deserialize_with = "read_supplied")]
     pub supplied: Option<KeyCommitment>,
+}
+
+fn read_supplied<R: Read>(reader: &mut R) -> io::Result<Option<KeyCommitment>> {
+    let is_supplied = bool::deserialize_reader(reader)?;
+    is_supplied
+        .then(|| KeyCommitment::read::<1, R>(reader))
+        .transpose()
 }
 
 impl NewKey {
@@ -123,7 +134,14 @@ impl Change {
             "A group is created once, before any other change."
         );
         match self {
-            Self::Found(keys) => ensure!(!keys.is_empty(), InvalidInput, "A group needs a key."),
+            Self::Found(keys) => {
+                ensure!(!keys.is_empty(), InvalidInput, "A group needs a key.");
+                ensure!(
+                    charter.restored || keys.iter().all(|key| key.supplied.is_none()),
+                    InvalidInput,
+                    "Only a restored group starts with keys that one device supplies."
+                );
+            }
             Self::Refresh => ensure!(
                 charter.roster() == *parent.roster(),
                 Denied,

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use borsh::{BorshDeserialize, BorshSerialize};
 use curve25519_dalek::RistrettoPoint;
 
-use crate::encoding::{Point, decode, encode};
+use crate::encoding::{Point, decode_start, encode};
 use crate::identity::DeviceId;
 use crate::keys::{Key, KeyId, Scheme};
 use crate::sorted::SortedSet;
@@ -14,13 +14,14 @@ use crate::{Code, Result, ensure};
 
 pub const MAX_HOLDERS: usize = 32;
 pub const MAX_MEMBERS: usize = 256;
+pub const MAX_KEYS: usize = 256;
 /// The most devices, present and former, that a group can have had.
 pub const MAX_DEVICES: usize = 4096;
 pub const MAX_NAME_BYTES: usize = 64;
 
 /// A ceremony's transcript grows with the keys and the square of the holders. This keeps it under 4 MiB.
 pub fn max_keys(holders: usize) -> usize {
-    (32_768 / holders.max(1).pow(2)).min(256)
+    (32_768 / holders.max(1).pow(2)).min(MAX_KEYS)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
@@ -240,19 +241,29 @@ impl Epoch {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        let (head, charter, keys): (Head, Charter, Vec<Key>) =
-            decode(bytes, Code::InvalidMessage, "An epoch")?;
-        charter.validate(keys.len())?;
+        // Points are costly to check, so each part is judged before the next is read.
+        let mut rest = bytes;
+        let (head, charter, count): (Head, Charter, u32) =
+            decode_start(&mut rest, Code::InvalidMessage, "An epoch")?;
+        charter.validate(count as usize)?;
         ensure!(
             head.roster == charter.roster(),
             InvalidMessage,
             "An epoch lists two sets of holders."
         );
-        for key in &keys {
+        let mut keys = Vec::new();
+        for _ in 0..count {
+            let key: Key = decode_start(&mut rest, Code::InvalidMessage, "An epoch")?;
             check_name(&key.name)?;
             key.commitment
                 .check(key.scheme, charter.threshold as usize)?;
+            keys.push(key);
         }
+        ensure!(
+            rest.is_empty(),
+            InvalidMessage,
+            "An epoch has bytes after its end."
+        );
         Ok(Self::assemble(head, charter, keys, bytes.to_vec()))
     }
 

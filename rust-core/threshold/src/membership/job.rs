@@ -16,6 +16,8 @@ use crate::sorted::SortedSet;
 use crate::{Code, Error, Result, ensure};
 
 const SETTLING_PAUSE: Millis = 5_000;
+/// Holders bury a rival in share order, this far apart, so that one refresh is usually enough.
+const BURIAL_STAGGER: Millis = 1_000;
 
 impl Job {
     /// Whether others rely on it, so that it must go on when its caller stops waiting.
@@ -43,7 +45,11 @@ impl Turn<'_> {
         );
         if let Some(job) = &self.state.job {
             if change == Change::Refresh && job.goal == Change::Refresh {
-                self.memory.progress.sent.clear();
+                let progress = &mut self.memory.progress;
+                if std::mem::take(&mut progress.is_unbidden) {
+                    progress.paused_until = 0;
+                }
+                progress.sent.clear();
                 return Ok(());
             }
             let may_replace =
@@ -70,6 +76,25 @@ impl Turn<'_> {
             ..Progress::default()
         };
         Ok(())
+    }
+
+    /// Starts the refresh that passes a harmful rival, once for each epoch. The epoch's proposer may be
+    /// the one who is keeping the rival back. Returns whether it did.
+    pub fn bury_rival(&mut self) -> bool {
+        let epoch = self.state.epoch.clone();
+        let Some(index) = epoch.index_of(&self.me) else {
+            return false;
+        };
+        let is_due = self.state.job.is_none()
+            && self.memory.tried_burial_in != Some(epoch.hash())
+            && self.state.has_harmful_rival();
+        if !is_due || self.propose(Change::Refresh, Vec::new()).is_err() {
+            return false;
+        }
+        self.memory.tried_burial_in = Some(epoch.hash());
+        self.memory.progress.is_unbidden = true;
+        self.memory.progress.paused_until = self.now + BURIAL_STAGGER * Millis::from(index);
+        true
     }
 
     fn motion_for(&mut self, change: Change) -> Motion {
@@ -102,8 +127,15 @@ impl Turn<'_> {
                 ..Progress::default()
             };
         } else {
-            self.end_job(false);
-            self.outputs.push(Output::Ended(Err(error)));
+            self.finish(Err(error));
+        }
+    }
+
+    fn finish(&mut self, result: Result<Outcome>) {
+        let has_caller = !self.memory.progress.is_unbidden;
+        self.end_job(result.is_ok());
+        if has_caller {
+            self.outputs.push(Output::Ended(result));
         }
     }
 
@@ -171,8 +203,9 @@ impl Turn<'_> {
             return Ok(false);
         }
         if !state.is_holder(&self.me) {
-            self.end_job(false);
-            return Err(Code::Denied.because("This device is no longer a holder of the group."));
+            let error = Code::Denied.because("This device is no longer a holder of the group.");
+            self.finish(Err(error));
+            return Ok(false);
         }
         if job.motion.parent != state.epoch.hash() {
             self.start_over(if is_met {
@@ -265,8 +298,7 @@ impl Turn<'_> {
             )),
             _ => Outcome::Changed,
         };
-        self.end_job(true);
-        self.outputs.push(Output::Ended(Ok(outcome)));
+        self.finish(Ok(outcome));
     }
 
     /// Another ceremony has committed. Approvals were for the epoch before, so they are asked again.

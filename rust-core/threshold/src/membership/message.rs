@@ -8,15 +8,16 @@ use super::certificate::{Certificate, DealingKey, Evidence};
 use super::change::Motion;
 use super::dealing::{Complaint, Dealing};
 use super::decree::{Decree, Votes};
-use super::epoch::GroupId;
+use super::epoch::{GroupId, MAX_HOLDERS};
 use super::proposal::Proposal;
-use crate::encoding::{decode, encode};
+use crate::encoding::{decode, decode_start, encode, read_at_most};
 use crate::identity::DeviceId;
 use crate::transcript::Hash;
 use crate::{Code, Error, Result, ensure};
 
 const VERSION: u8 = 1;
 const MAX_MESSAGE_BYTES: usize = 8 << 20;
+const WHAT: &str = "A ceremony's message";
 
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct Message {
@@ -70,6 +71,20 @@ pub enum Body {
     },
 }
 
+/// The tag of a [`Body`]. The two list their variants in the same order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshDeserialize)]
+pub enum Kind {
+    Hello,
+    News,
+    Update,
+    Offer,
+    Ask,
+    Deal,
+    Sign,
+    Close,
+    Reply,
+}
+
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct Update {
     /// Oldest first, ending with the epoch's own.
@@ -82,6 +97,7 @@ pub struct Update {
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct Bundle {
     pub proposal: Proposal,
+    #[borsh(deserialize_with = "read_at_most::<MAX_HOLDERS, _, _>")]
     pub dealings: Vec<Dealing>,
 }
 
@@ -135,6 +151,17 @@ impl Message {
     }
 
     pub fn decode(bytes: &[u8], group: GroupId) -> Result<Self> {
+        decode(Self::contents(bytes, group)?, Code::InvalidMessage, WHAT)
+    }
+
+    /// Reads no further than the body's tag, and so checks no point.
+    pub fn glance(bytes: &[u8], group: GroupId) -> Result<(Position, Kind)> {
+        let mut contents = Self::contents(bytes, group)?;
+        let (news, kind): (News, Kind) = decode_start(&mut contents, Code::InvalidMessage, WHAT)?;
+        Ok((news.position, kind))
+    }
+
+    fn contents(bytes: &[u8], group: GroupId) -> Result<&[u8]> {
         ensure!(
             group_of(bytes)? == group,
             InvalidMessage,
@@ -151,7 +178,7 @@ impl Message {
             LimitExceeded,
             "A ceremony's message has at most 8 MiB."
         );
-        decode(&bytes[17..], Code::InvalidMessage, "A ceremony's message")
+        Ok(&bytes[17..])
     }
 }
 

@@ -58,7 +58,7 @@ use crate::keys::{KeyId, KeyShare};
 use crate::sorted::SortedSet;
 use crate::transcript::Hash;
 use crate::{Code, Result, Rng, ensure};
-use message::{Body, Message};
+use message::{Body, Kind, Message};
 use state::State;
 use turn::{Memory, Turn};
 
@@ -229,6 +229,9 @@ impl Membership {
     /// The state in which to handle a message for an unknown group, if it is an offer.
     pub fn offered(key: &DeviceKey, message: &[u8]) -> Result<Option<Self>> {
         let group = group_of(message)?;
+        if Message::glance(message, group)?.1 != Kind::Offer {
+            return Ok(None);
+        }
         let Body::Offer(_, update) = Message::decode(message, group)?.body else {
             return Ok(None);
         };

@@ -147,12 +147,8 @@ impl Turn<'_> {
             contents: epoch.contents,
             assents,
         };
-        let (me, number) = (self.me, self.state.epoch.number());
+        let number = self.state.epoch.number();
         self.adopt(epoch.clone(), vec![Arc::new(certificate)]);
-        if epoch.index_of(&me).is_none() {
-            // It has just erased its share, and nobody else has the certificate yet.
-            self.edit().untold.extend(epoch.holders());
-        }
         self.outbox.push((
             self.state.contacts().into_iter().collect(),
             Body::Update(self.state.update_since(number)),

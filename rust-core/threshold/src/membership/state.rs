@@ -40,7 +40,7 @@ pub struct State {
     pub decrees: SortedMap<Decree, Support>,
     /// For each proposer, the last motion of its that this device agreed to.
     pub approved: SortedMap<DeviceId, Approval>,
-    /// Devices to stay in touch with only until they have heard of a removal.
+    /// Devices to stay in touch with only until they have heard of a removal or a handover.
     pub untold: SortedSet<DeviceId>,
     pub backed_up: SortedSet<KeyId>,
     pub job: Option<Job>,
@@ -210,14 +210,38 @@ impl State {
     }
 
     /// A signed child of the epoch that is more than a refresh.
+    ///
+    /// One that is called abandoned counts too. Its proposer may be keeping the certificate, and could
+    /// then undo the change whenever it liked, with a refresh that nobody was asked about.
     pub fn pending_change(&self) -> Option<&Pending> {
-        let is_live = |pending: &&Pending| {
-            pending.epoch.head.parent == self.epoch.hash() && !pending.is_abandoned
-        };
         self.pending
             .iter()
-            .filter(is_live)
-            .rfind(|pending| !pending.is_refresh)
+            .rfind(|pending| pending.epoch.head.parent == self.epoch.hash() && !pending.is_refresh)
+    }
+
+    /// Whether every transcript that this device has signed keeps the key.
+    pub fn is_lasting(&self, key: &KeyId) -> bool {
+        self.pending
+            .iter()
+            .all(|pending| pending.epoch.key(key).is_some())
+    }
+
+    /// Whether a signed rival of the epoch could still drop a key, swap the recovery key or lower the threshold.
+    pub fn has_harmful_rival(&self) -> bool {
+        let epoch = &self.epoch;
+        let signed = self.pending.iter().map(|pending| &pending.epoch);
+        signed
+            .filter(|other| other.head.parent != epoch.hash())
+            .any(|rival| {
+                rival.threshold() < epoch.threshold()
+                    || rival.charter.recovery != epoch.charter.recovery
+                    || epoch.keys().iter().any(|key| rival.key(&key.id).is_none())
+            })
+    }
+
+    /// The holders that this device has handed over to, and that have not said that they know it.
+    pub fn untold_holders(&self) -> impl Iterator<Item = &DeviceId> {
+        self.holders().filter(|holder| self.untold.contains(holder))
     }
 
     /// The devices that this one talks to about the group.

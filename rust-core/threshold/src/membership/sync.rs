@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::certificate::Certificate;
 use super::decree::{Decree, Votes};
 use super::epoch::{Epoch, MAX_MEMBERS};
-use super::message::{Body, Position, Standing, Update};
+use super::message::{Body, Kind, Position, Standing, Update};
 use super::turn::Turn;
 use crate::identity::DeviceId;
 use crate::sorted::SortedSet;
@@ -39,15 +39,15 @@ impl Turn<'_> {
     }
 
     /// All that a revoked device gets: the proof that it is out.
-    pub fn tell_of_removal(&mut self, peer: DeviceId, theirs: Position, body: &Body) {
+    pub fn tell_of_removal(&mut self, peer: DeviceId, theirs: Position, kind: Kind) {
         if !self.state.is_removed(&peer) || self.state.sponsor.is_none() {
             return;
         }
         let knows =
             theirs.standing == Standing::Removed && theirs.number >= self.state.epoch.number();
-        match body {
-            Body::Hello if knows => self.send(peer, Body::News),
-            Body::Update(_) => {}
+        match kind {
+            Kind::Hello if knows => self.send(peer, Body::News),
+            Kind::Update => {}
             _ if knows => {}
             _ => self.send(peer, Body::Update(self.state.update_since(theirs.number))),
         }
@@ -167,6 +167,8 @@ impl Turn<'_> {
                 && epoch.hash() == hash
             {
                 self.adopt(Arc::new(epoch), chain);
+                let untold = self.state.untold_holders().copied().collect();
+                self.outbox.push((untold, Body::Hello));
             }
         }
     }
@@ -178,19 +180,25 @@ impl Turn<'_> {
             let reached = chain
                 .last()
                 .map_or(self.state.epoch.number(), |last| last.head().number);
-            let trusted = || {
-                chain
-                    .iter()
-                    .rev()
-                    .map(|link| &link.head().roster)
-                    .chain([self.state.epoch.roster()])
-            };
-            let is_vouched_for = certificate.head().group == self.state.epoch.group_id()
-                && certificate.head().number > reached
-                && trusted().any(|roster| {
-                    certificate.descends_from(roster, |id| self.state.is_removed(id))
-                });
+            let head = certificate.head();
+            if head.group != self.state.epoch.group_id() || head.number <= reached {
+                continue;
+            }
+            let signers: Vec<&DeviceId> = certificate
+                .signers()
+                .filter(|signer| !self.state.is_removed(signer))
+                .collect();
+            let is_vouched_for = chain
+                .iter()
+                .rev()
+                .map(|link| &link.head().roster)
+                .chain([self.state.epoch.roster()])
+                .any(|roster| roster.has_quorum(signers.iter().copied()));
             if is_vouched_for {
+                // No honest device passes on a false signature, so the rest is not worth checking.
+                if !certificate.is_genuine() {
+                    break;
+                }
                 chain.push(certificate.clone());
             }
         }
@@ -209,6 +217,8 @@ impl Turn<'_> {
             .chain(state.enrolled())
             .map(|member| member.id)
             .collect();
+        let is_handing_over = epoch.index_of(&me).is_none()
+            && (!state.shares.is_empty() || state.untold_holders().next().is_some());
         let is_new_roster = state.epoch.roster() != epoch.roster();
         if state.epoch.charter().recovery != epoch.charter().recovery {
             state.backed_up.clear();
@@ -238,6 +248,10 @@ impl Turn<'_> {
             .retain(|device| *device != me && epoch.charter().revoked.contains(device));
         if epoch.charter().revoked.contains(&me) {
             state.untold.clear();
+        }
+        if is_handing_over {
+            // Its share is gone, and the proposer may have shown the certificate to no new holder.
+            state.untold.extend(epoch.holders());
         }
 
         // A higher sibling may lack what this epoch took over. So revocations stay for good, and the

@@ -10,6 +10,7 @@ use super::state::State;
 use super::{Input, Millis, Output};
 use crate::identity::{DeviceId, DeviceKey};
 use crate::sorted::SortedMap;
+use crate::transcript::Hash;
 use crate::{Error, Result, Rng};
 
 /// How long a device that has just woken waits for its peers' revocations.
@@ -25,6 +26,8 @@ pub struct Memory {
     /// The last thing that each contact was caught doing wrong.
     pub faults: SortedMap<DeviceId, Error>,
     pub progress: Progress,
+    /// The last epoch in which this device set out to bury a rival.
+    pub tried_burial_in: Option<Hash>,
 }
 
 impl Memory {
@@ -86,11 +89,11 @@ impl Turn<'_> {
                 from,
                 bytes,
                 may_join_unasked,
-            } => match Message::decode(bytes, self.state.epoch.group_id()) {
-                Ok(_) if from == self.me => {}
-                Ok(message) => self.receive(from, message, may_join_unasked),
-                Err(fault) => self.blame(from, fault),
-            },
+            } => {
+                if let Err(fault) = self.receive(from, bytes, may_join_unasked) {
+                    self.blame(from, fault);
+                }
+            }
             Input::Connected(peer) => self.connect(peer),
             Input::Disconnected(peer) => _ = self.memory.heard.remove(&peer),
             Input::Decided { prompt, approved } => self.decide(&prompt, approved),
@@ -102,7 +105,7 @@ impl Turn<'_> {
             while let Some(body) = self.to_self.pop_front() {
                 self.dispatch(self.me, body, true);
             }
-            if !self.advance_job() {
+            if !self.advance_job() && !self.bury_rival() {
                 break;
             }
         }
@@ -123,18 +126,27 @@ impl Turn<'_> {
         self.send(peer, Body::Hello);
     }
 
-    fn receive(&mut self, from: DeviceId, Message { news, body }: Message, may_join_unasked: bool) {
+    fn receive(&mut self, from: DeviceId, bytes: &[u8], may_join_unasked: bool) -> Result<()> {
+        let group = self.state.epoch.group_id();
+        if from == self.me {
+            return Ok(());
+        }
+        let (position, kind) = Message::glance(bytes, group)?;
         if !self.state.is_revoked(&from) {
+            let Message { news, body } = Message::decode(bytes, group)?;
             if let Body::Update(update) | Body::Offer(_, update) = &body {
                 self.catch_up(update);
             }
             self.count_votes(news.decrees);
+            // What it has just said may be its own removal.
+            if !self.state.is_revoked(&from) {
+                self.compare_positions(from, position, &body);
+                self.dispatch(from, body, may_join_unasked);
+                return Ok(());
+            }
         }
-        if self.state.is_revoked(&from) {
-            return self.tell_of_removal(from, news.position, &body);
-        }
-        self.compare_positions(from, news.position, &body);
-        self.dispatch(from, body, may_join_unasked);
+        self.tell_of_removal(from, position, kind);
+        Ok(())
     }
 
     fn dispatch(&mut self, from: DeviceId, body: Body, may_join_unasked: bool) {

@@ -8,7 +8,7 @@ use super::progress::Need;
 use super::state::Pending;
 use super::{Membership, Millis};
 use crate::identity::DeviceId;
-use crate::keys::{KeyId, KeyShare};
+use crate::keys::{Key, KeyId, KeyShare};
 use crate::sorted::SortedSet;
 use crate::{Code, Error, Result, ensure};
 
@@ -109,6 +109,22 @@ impl Membership {
             false if charter.restored => AuthorStatus::UnknownSinceRestore,
             false => AuthorStatus::Unknown,
         }
+    }
+
+    /// The keys to show and hand out: those that no transcript signed by this device would drop.
+    pub fn lasting_keys(&self) -> impl Iterator<Item = &Key> {
+        let keys = self.epoch().keys().iter();
+        keys.filter(|key| self.state.is_lasting(&key.id))
+    }
+
+    /// Refuses while a transcript that this device signed could still commit without that key.
+    pub fn may_sign_with(&self, key: &KeyId) -> Result<()> {
+        ensure!(
+            self.state.is_lasting(key),
+            Stale,
+            "An unfinished change could still drop that key. Finish it, or call refresh()."
+        );
+        Ok(())
     }
 
     /// Refuses while a transcript that this device signed could still commit without that key or author.

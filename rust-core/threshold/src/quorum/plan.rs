@@ -158,6 +158,7 @@ impl Plan {
                     InvalidInput,
                     "This group has no such signing key."
                 );
+                membership.may_sign_with(key)?;
                 check_signed_length(message.len())?;
             }
         }

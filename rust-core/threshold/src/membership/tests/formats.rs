@@ -2,9 +2,12 @@
 
 use rand_core::Rng as _;
 
+use super::super::message::{Bundle, Kind, Message};
 use super::super::testing::device_key;
-use super::super::{Backup, Epoch, Membership, RecoverySecret};
+use super::super::{Backup, Epoch, Membership, NewKey, RecoverySecret};
 use super::*;
+use crate::encoding::encode;
+use crate::keys::KeyCommitment;
 
 #[test]
 fn stored_state_is_checked_and_versioned() {
@@ -111,4 +114,82 @@ fn a_stranger_gets_no_answer() {
         }
         true
     });
+}
+
+/// Each list is cut off after its length, so only a check of the length can give this error.
+#[test]
+fn a_long_list_is_refused_before_its_items_are_read() {
+    fn is_too_long<T: borsh::BorshDeserialize>(start: &impl borsh::BorshSerialize) -> bool {
+        let decoded = borsh::from_slice::<T>(&encode(start));
+        decoded.is_err_and(|error| error.to_string().contains("too long"))
+    }
+    let mut network = holders(2, 2);
+    network.propose(0, Change::Refresh).unwrap();
+    let mut proposal = None;
+    network.run_with(|_, packet| {
+        if let Body::Deal(seen) = packet.body() {
+            proposal = Some(seen);
+        }
+        true
+    });
+    let proposal = proposal.unwrap();
+    for extra in [0u32, 1] {
+        let refused = [
+            is_too_long::<KeyCommitment>(&(1u8, 32 + extra)),
+            is_too_long::<NewKey>(&(Scheme::Bls, "key", true, Some((1u8, 1 + extra)))),
+            is_too_long::<Change>(&(0u8, 256 + extra)),
+            is_too_long::<Bundle>(&(&proposal, 32 + extra)),
+        ];
+        assert_eq!(refused, [extra == 1; 4]);
+    }
+    let epoch = network.at(0).epoch();
+    let crowded = encode(&(&epoch.head, epoch.charter(), 257u32));
+    assert_eq!(
+        Epoch::decode(&crowded).unwrap_err().code,
+        Code::LimitExceeded
+    );
+}
+
+#[test]
+fn a_glance_gives_the_kind_of_every_body() {
+    let mut network = holders(2, 3);
+    network.restart(1);
+    network.propose(0, add(3, Role::Holder)).unwrap();
+    let group = network.at(0).epoch().group_id();
+    let mut seen = [false; 9];
+    network.run_with(|_, packet| {
+        let kind = match packet.body() {
+            Body::Hello => Kind::Hello,
+            Body::News => Kind::News,
+            Body::Update(_) => Kind::Update,
+            Body::Offer(..) => Kind::Offer,
+            Body::Ask(_) => Kind::Ask,
+            Body::Deal(_) => Kind::Deal,
+            Body::Sign(_) => Kind::Sign,
+            Body::Close { .. } => Kind::Close,
+            Body::Reply { .. } => Kind::Reply,
+        };
+        assert_eq!(Message::glance(&packet.bytes, group).unwrap().1, kind);
+        seen[kind as usize] = true;
+        true
+    });
+    assert_eq!(seen, [true; 9]);
+}
+
+#[test]
+fn no_body_is_read_from_a_revoked_device_or_for_an_unknown_group() {
+    let mut network = holders(2, 3);
+    network.nodes[2].is_asleep = true;
+    assert_eq!(network.change(0, remove(2)), CHANGED);
+    network.nodes[2].is_asleep = false;
+    let mut packet = network.forge(2, 0, Body::Hello);
+    *packet.bytes.last_mut().unwrap() = Kind::Sign as u8;
+    assert!(packet.open().is_none());
+    network.deliver(&packet);
+    assert!(matches!(network.packets[0].body(), Body::Update(_)));
+    assert!(
+        Membership::offered(&device_key(4), &packet.bytes)
+            .unwrap()
+            .is_none()
+    );
 }

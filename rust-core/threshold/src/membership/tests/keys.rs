@@ -241,3 +241,73 @@ fn a_damaged_backup_or_another_phrase_is_an_error() {
         assert!(code(&file[..position], 1).is_some());
     }
 }
+
+#[test]
+fn a_creator_cannot_pass_off_its_own_key_as_generated() {
+    let mut network = Network::new(2, 0);
+    network
+        .start_founding(2, &[Role::Holder; 2], &[Scheme::Bls])
+        .unwrap();
+    let known = NewKey {
+        supplied: Some(bls_key_from_bytes(&[7; 32]).unwrap().1),
+        ..NewKey::generated(Scheme::Bls, "default")
+    };
+    let mut offer = network.packets.pop_front().unwrap();
+    network.packets.clear();
+    offer.rewrite(|body| {
+        if let Body::Offer(motion, _) = body {
+            motion.change = Change::Found(vec![known]);
+        }
+    });
+    network.deliver(&offer);
+    let is_refusal = |packet: &Packet| {
+        matches!(
+            packet.body(),
+            Body::Reply {
+                reply: Reply::Refused(_),
+                ..
+            }
+        )
+    };
+    assert!(network.packets.iter().any(is_refusal) && network.nodes[1].disk.is_none());
+}
+
+#[test]
+fn a_proposers_list_of_authors_cannot_stop_a_restore() {
+    let mut network = holders(2, 3);
+    assert_eq!(
+        network.change(0, Change::SetRecovery(secret(1).public())),
+        CHANGED
+    );
+    let seal = |holder| {
+        let state = network.at(holder).state.clone();
+        let sealed =
+            super::super::backup::seal_shares(&state, &mut Network::new(0, holder as u64).rng);
+        (id(holder), std::sync::Arc::new(sealed))
+    };
+    let sealed = (0..3).map(seal).collect();
+    let mut state = super::super::state::State::clone(&network.at(0).state);
+    // The file gets the epoch's bytes, which this leaves as they were.
+    let authors = &mut std::sync::Arc::make_mut(&mut state.epoch).charter.authors;
+    authors.extend((0..super::super::MAX_DEVICES as u16).map(|number| {
+        let mut invented = id(0);
+        invented.0[..2].copy_from_slice(&number.to_be_bytes());
+        invented
+    }));
+    let file = super::super::backup::assemble(&state, &sealed, &mut network.rng);
+
+    let backup = Backup::open(&file, &secret(1)).unwrap();
+    let members = [3, 4].map(|device| member(device, Role::Holder));
+    let founding = Membership::restore(
+        &network.nodes[3].key,
+        2,
+        &members,
+        &backup,
+        &mut network.rng,
+    );
+    network.start(3, founding.unwrap()).unwrap();
+    network.run();
+    assert_eq!(network.nodes[3].ended.take(), CHANGED);
+    let charter = network.at(4).epoch().charter();
+    assert_eq!((charter.restored, charter.authors.len()), (true, 5));
+}

@@ -300,3 +300,45 @@ fn a_writer_catches_up_across_rosters_from_state_that_refreshes_do_not_grow() {
     network.run();
     assert_eq!(network.at(3).epoch(), network.at(0).epoch());
 }
+
+#[test]
+fn holders_that_hand_over_tell_the_new_ones_if_the_proposer_does_not() {
+    for loses_power in [false, true] {
+        let mut network = holders(2, 3);
+        let handover = reshare(&[(3, Role::Holder), (4, Role::Holder)], &[0, 1], None);
+        let certificates = commit_in_secret(&mut network, 2, handover);
+        for packet in certificates.iter().filter(|packet| packet.to < 2) {
+            network.deliver(packet);
+        }
+        network.nodes[2].is_asleep = true;
+        assert!((0..2).all(|old| network.at(old).state.shares.is_empty()));
+        if loses_power {
+            network.packets.clear();
+            (0..2).for_each(|old| network.restart(old));
+        }
+        network.run();
+        let key = network.at(2).epoch().keys()[0].id;
+        assert!((3..5).all(|new| network.at(new).share(&key).is_some()));
+        assert!((0..2).all(|old| network.at(old).contacts().is_empty()));
+    }
+}
+
+#[test]
+fn catching_up_stops_at_the_first_false_signature() {
+    let roles = [Role::Holder, Role::Holder, Role::Holder, Role::Writer];
+    let mut network = Network::found(2, &roles, &[Scheme::Dise]);
+    network.nodes[3].is_asleep = true;
+    for change in [add(4, Role::Holder), Change::Refresh] {
+        assert_eq!(network.change(0, change), CHANGED);
+    }
+    network.nodes[3].is_asleep = false;
+    let genuine = network.at(0).state.update_since(1);
+    let mut forged = genuine.clone();
+    Arc::make_mut(&mut forged.certificates[0])
+        .assents
+        .swap(0, 1);
+    for (update, number) in [(forged, 1), (genuine, 3)] {
+        network.deliver(&network.forge(0, 3, Body::Update(update)));
+        assert_eq!(network.at(3).epoch().number(), number);
+    }
+}

@@ -240,7 +240,6 @@ fn nothing_is_encrypted_under_a_key_that_a_withheld_rival_would_drop() {
     commit_in_secret(&mut network, 0, reshare(&[], &[], None));
     network.nodes[0].membership = honest_proposer;
     with_key.iter().for_each(|packet| network.deliver(packet));
-    network.run();
 
     let new_key = network.at(1).epoch().keys()[1].id;
     assert_eq!(network.at(1).may_encrypt_under(&old_key, &id(2)), Ok(()));
@@ -341,4 +340,62 @@ fn giving_up_ends_only_a_change_that_nobody_relies_on() {
     assert_eq!(network.change(0, remove(2)), None);
     network.input(0, Input::GiveUp).unwrap();
     assert!(network.at(0).pending_change().is_some());
+}
+
+#[test]
+fn a_signing_key_is_held_back_until_the_holders_have_buried_its_rival() {
+    let mut network = Network::found(2, &[Role::Holder; 3], &[Scheme::Bls]);
+    let rotate = Change::RotateKey {
+        scheme: Scheme::Bls,
+        name: "default".into(),
+    };
+    let before = network.at(0).clone();
+    let with_key = commit_in_secret(&mut network, 0, rotate.clone());
+    let committed = network.nodes[0].membership.replace(before);
+    let rival = commit_in_secret(&mut network, 0, rotate);
+    network.nodes[0].membership = committed;
+    with_key.iter().for_each(|packet| network.deliver(packet));
+
+    let key = network.at(1).epoch().keys()[1].id;
+    let outlook = |holder: &super::super::Membership| {
+        let round = crate::quorum::Round::sign(holder, "default", b"pay".to_vec());
+        (
+            holder.lasting_keys().any(|listed| listed.id == key),
+            round.err().map(|error| error.code),
+        )
+    };
+    assert_eq!(outlook(network.at(1)), (false, Some(Code::Stale)));
+    network.run();
+    rival.iter().for_each(|packet| network.deliver(packet));
+    assert_eq!(numbers(&network, 3), [4; 3]);
+    for holder in 1..3 {
+        assert_eq!(outlook(network.at(holder)), (true, None));
+        assert_eq!(
+            network.nodes[holder].ended, None,
+            "nobody called for that refresh"
+        );
+    }
+}
+
+#[test]
+fn calling_a_signed_change_abandoned_does_not_let_a_refresh_undo_it() {
+    let mut network = holders(2, 3);
+    let before = network.at(0).clone();
+    commit_in_secret(&mut network, 0, reshare(&[], &[], Some(3)));
+    network.nodes[0].membership = Some(before);
+    let motion = network.at(1).state.pending[0].motion;
+    for holder in 1..3 {
+        network.deliver(&network.forge(
+            0,
+            holder,
+            Body::Close {
+                motion,
+                succeeded: false,
+            },
+        ));
+        assert!(network.at(holder).state.pending[0].is_abandoned);
+    }
+    assert_failed(network.change(0, Change::Refresh), Code::Denied, &[1, 2]);
+    assert_eq!(network.change(1, reshare(&[], &[], None)), CHANGED);
+    assert_eq!(network.change(0, Change::Refresh), CHANGED);
 }
