@@ -38,6 +38,8 @@ function describeChange(item: ChangeItem): string {
       return `${item.scheme} key ${json(item.name)}${item.publicKey ? `, public key ${hex(item.publicKey)}` : ''}`
     case 'recovery':
       return `recovery phrase with the fingerprint ${item.fingerprint}`
+    case 'restored':
+      return 'keys restored from a backup, which one device has seen whole'
     default:
       return `${item.type} ${item.role} ${item.id} ${json(item.name)}${item.type === 'remove' ? ', at once and for good' : ''}`
   }
