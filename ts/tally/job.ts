@@ -133,7 +133,9 @@ export class Job {
       share.fill(0)
     }
     await this.#patiently(journal.save(run.takeBytes()))
-    this.#reply({ type: 'result' }, await this.#compute(run))
+    const result = await this.#compute(run)
+    await this.#patiently(journal.save(run.enrol(journal.register)))
+    this.#reply({ type: 'result' }, result)
     this.#peers = []
     if (request.slots() === 0) return
     await this.#next('answered', PERSON_MS)

@@ -2,22 +2,29 @@ import { bytesToHex, randomBytes } from '@noble/hashes/utils.js'
 import { keyFromDeviceId } from '../engine/device-id.js'
 import type { Register } from '../engine/generated/tally/index.js'
 import { yieldIfDue } from '../engine/yield.js'
+import { QuorateError } from '../error.js'
 import { countField } from '../network/envelope.js'
 import { readJson, writeJson } from '../storage/json.js'
 import { damagedError } from '../storage/storage.js'
 import { Bell } from './bell.js'
 import { type Core, keysOf } from './core.js'
 import type { Station } from './station.js'
-import { CHUNK_BYTES, type Message, packList, unpackList, VERSION } from './wire.js'
+import { CHUNK_BYTES, LONGEST_MS, type Message, packList, unpackList, VERSION } from './wire.js'
 
 /** Losing a cursor only repeats some reading, so it is stored once in so many records. */
 const CURSOR_STRIDE = 64
 const FIRST_WAIT_MS = 250
+/** For what is copied, in equal parts for the other holders. In memory a record takes up to about six times its size. */
+const BUDGET_BYTES = 128 * 1024 * 1024
+/** However short a record is, it takes a place in the store. */
+const LEAST_CHARGE = 128
 
 interface Cursors {
   readonly version: number
   /** How many of each holder's records this one has read. */
   readonly read: Record<string, number>
+  /** How much of the budget each holder's news has taken. */
+  charged?: Record<string, number>
 }
 
 /** A holder's register with its stored records, which the group's holders copy from each other. */
@@ -92,32 +99,58 @@ export class Journal {
   }
 
   async #copy(holder: string, timeout: number, firstDeadline: number): Promise<boolean> {
-    const { session } = this.#station
     const { read } = this.#cursors
+    const latest = performance.now() + LONGEST_MS
     // Time spent behind an earlier pull counts, so that a silent holder does not build up a queue.
-    for (let patience = firstDeadline - performance.now(); ; patience = timeout) {
+    for (let deadline = firstDeadline; ;) {
       const start = read[holder] ?? 0
-      const reply = await this.#request(holder, start, patience)
-      const { holders } = this.#station
-      if (reply === undefined || !holders.includes(holder)) return false
+      const reply = await this.#request(holder, start, deadline - performance.now())
+      if (reply === undefined || !this.#station.holders.includes(holder)) return false
       const total = countField(reply.head.total)
-      const [from, everyone] = [keyFromDeviceId(holder), keysOf(holders)]
-      let end = start
-      for (const record of unpackList(reply.body)) {
-        const news = this.register.adopt(from, record, everyone, session.group.threshold)
-        if (news !== undefined) this.#unsaved.push(news)
-        end++
-        await yieldIfDue()
-      }
-      await this.save()
-      // A holder with fewer records than were read from it was put back from an older copy.
-      read[holder] = total < start ? 0 : end
-      if (Math.floor(start / CURSOR_STRIDE) !== Math.floor(read[holder] / CURSOR_STRIDE)) {
-        await writeJson(session.store, `${this.#prefix}cursors`, this.#cursors)
+      const everyone = keysOf(this.#station.holders)
+      let [end, hasNews] = [start, false]
+      try {
+        for (const record of unpackList(reply.body)) {
+          if (this.#adopt(holder, record, everyone)) hasNews = true
+          end++
+          await yieldIfDue()
+        }
+      } finally {
+        // What came before a refused record is kept, so its charge must be too.
+        await this.save()
+        // A holder with fewer records than were read from it was put back from an older copy.
+        read[holder] = total < start ? 0 : end
+        if (hasNews || Math.floor(start / CURSOR_STRIDE) !== Math.floor(read[holder] / CURSOR_STRIDE)) {
+          await writeJson(this.#station.session.store, `${this.#prefix}cursors`, this.#cursors)
+        }
       }
       if (read[holder] >= total) return true
       if (read[holder] === start) return false
+      // Only news earns more time, since `total` is just the holder's word.
+      if (hasNews) deadline = Math.min(performance.now() + timeout, latest)
     }
+  }
+
+  /** Gives whether the record had news. Throws if it has some, and the holder's part of the budget is spent. */
+  #adopt(holder: string, record: Uint8Array, everyone: Uint8Array): boolean {
+    const { holders, session } = this.#station
+    if (!holders.includes(holder)) throw new QuorateError('STALE', 'The holder was removed.', { devices: [holder] })
+    const charged = this.#charges(holders)
+    const hasRoom = charged[holder] < BUDGET_BYTES / (holders.length - 1)
+    const news = this.register.adopt(keyFromDeviceId(holder), record, everyone, session.group.threshold, hasRoom)
+    for (const piece of unpackList(news)) {
+      this.#unsaved.push(piece)
+      charged[holder] += Math.max(piece.length, LEAST_CHARGE)
+    }
+    return news.length > 0
+  }
+
+  /** Honest holders pass a cheat's records on and are charged for them, so removing a holder clears all charges. */
+  #charges(holders: string[]): Record<string, number> {
+    let { charged = {} } = this.#cursors
+    if (Object.keys(charged).some((id) => !holders.includes(id))) charged = {}
+    for (const id of holders) charged[id] ??= 0
+    return (this.#cursors.charged = charged)
   }
 
   async #request(holder: string, start: number, timeout: number): Promise<Message | undefined> {

@@ -1,6 +1,8 @@
 //! One request at one holder, from its arrival until the computation starts.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use curve25519_dalek::Scalar;
 use quorate_threshold::identity::DeviceId;
@@ -43,6 +45,18 @@ pub struct Review {
     pub authors: BTreeMap<DeviceId, u32>,
     /// Members who gave Ring-LWE inputs, and whom this holder does not yet trust with that key.
     pub to_enrol: Vec<DeviceId>,
+}
+
+/// The authors that a request enrols. It is empty until the run's greeting has shown that the whole
+/// committee approved, since a requester can send its start to one holder alone.
+#[derive(Clone, Default)]
+pub struct Enrolment(Rc<Cell<Vec<Entry>>>);
+
+impl Enrolment {
+    /// Gives the record to store before the result is sent, if there is news.
+    pub fn note_in(&self, register: &mut Register) -> Option<Vec<u8>> {
+        register.note(self.0.take())
+    }
 }
 
 impl Case {
@@ -200,7 +214,7 @@ impl Case {
         share: Zeroizing<Scalar>,
         logarithms: Logarithms,
         rng: Rng,
-    ) -> Result<(Option<Vec<u8>>, Run)> {
+    ) -> Result<(Option<Vec<u8>>, Run, Enrolment)> {
         let Review { to_enrol, .. } = self.review(key, register)?;
         let position = committee.iter().position(|holder| *holder == key.me);
         let seat = Seat {
@@ -220,13 +234,13 @@ impl Case {
         let enrol = |authors: &[DeviceId]| {
             Vec::from_iter(authors.iter().map(|&a| Entry::Enrolled((id, a))))
         };
-        let mut entries = enrol(&to_enrol);
+        let (mut entries, mut enrolled) = (Vec::new(), enrol(&to_enrol));
         match &self.request.task {
             Task::PublicKey => {}
             Task::Query { .. } => {
                 entries.push(Entry::Used(query, self.positions.into_keys().collect()))
             }
-            Task::Enrol(authors) => entries.extend(enrol(authors)),
+            Task::Enrol(authors) => enrolled.extend(enrol(authors)),
             Task::Revoke(authors) => {
                 entries.extend(authors.iter().map(|&a| Entry::Revoked((id, a))))
             }
@@ -238,7 +252,10 @@ impl Case {
             self.settings.scale(),
         );
         let (task, total) = (self.request.task, self.total);
+        let enrolment = Enrolment::default();
+        let agreed = enrolment.clone();
         let run = Run::new(seat, agreement, rng, async move |party| {
+            agreed.0.set(enrolled);
             match (plan, total) {
                 (_, Total::ElGamal(total)) if task.is_sum() => {
                     Ok(elgamal::share_plaintexts(total.points(), &share))
@@ -262,7 +279,7 @@ impl Case {
                 (None, _) => Ok(Vec::new()),
             }
         });
-        Ok((register.note(entries), run))
+        Ok((register.note(entries), run, enrolment))
     }
 }
 

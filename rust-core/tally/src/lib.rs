@@ -25,7 +25,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-pub use case::{Case, Review};
+pub use case::{Case, Enrolment, Review};
 pub use elgamal::Logarithms;
 pub use input::Header;
 pub use mpc::{Run, Turn};

@@ -2,7 +2,7 @@
 
 use quorate_tally::{self as tally, Turn};
 use quorate_threshold::Code;
-use quorate_threshold::encoding::{decode, read_scalar};
+use quorate_threshold::encoding::{decode, encode, read_scalar};
 use quorate_threshold::identity::DeviceId;
 use wasm_bindgen::prelude::*;
 use zeroize::Zeroizing;
@@ -40,15 +40,18 @@ impl Register {
         Ok(self.0.load(record)?)
     }
 
+    /// Gives the records to store, each after its length.
     pub fn adopt(
         &mut self,
         from: &[u8],
         record: &[u8],
         holders: &[u8],
         threshold: usize,
-    ) -> Result<Option<Vec<u8>>> {
+        has_room: bool,
+    ) -> Result<Vec<u8>> {
         let (from, holders) = (DeviceId::from_slice(from)?, devices(holders)?);
-        Ok(self.0.adopt(from, record, &holders, threshold)?)
+        let records = self.0.adopt(from, record, &holders, threshold, has_room)?;
+        Ok(records.iter().flat_map(encode).collect())
     }
 
     pub fn close(&mut self, query: &[u8]) -> Result<Option<Vec<u8>>> {
@@ -120,7 +123,7 @@ impl Case {
     ) -> Result<Run> {
         let share =
             read_scalar(&mut share).map_err(|_| Code::Storage.because("A share is damaged."))?;
-        let (record, run) = self.0.start(
+        let (record, run, enrolment) = self.0.start(
             &tally_key(key)?,
             devices(committee)?,
             &mut register.0,
@@ -130,6 +133,7 @@ impl Case {
         )?;
         Ok(Run {
             run,
+            enrolment,
             bytes: record,
             recipient: Vec::new(),
         })
@@ -139,6 +143,7 @@ impl Case {
 #[wasm_bindgen]
 pub struct Run {
     run: tally::Run,
+    enrolment: tally::Enrolment,
     bytes: Option<Vec<u8>>,
     recipient: Vec<u8>,
 }
@@ -165,6 +170,11 @@ impl Run {
     #[wasm_bindgen(js_name = takeBytes)]
     pub fn take_bytes(&mut self) -> Option<Vec<u8>> {
         self.bytes.take()
+    }
+
+    /// After the last turn, the record of the authors that the committee agreed to enrol.
+    pub fn enrol(&self, register: &mut Register) -> Option<Vec<u8>> {
+        self.enrolment.note_in(&mut register.0)
     }
 
     pub fn recipient(&self) -> Vec<u8> {

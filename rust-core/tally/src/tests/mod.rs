@@ -233,7 +233,7 @@ impl Group {
         }
     }
 
-    pub fn start(&mut self, number: usize, case: Case) -> Result<Run> {
+    pub fn start(&mut self, number: usize, case: Case) -> Result<(Run, Enrolment)> {
         let key = TallyKey {
             me: self.key.roster.holders[number],
             ..self.key.clone()
@@ -241,17 +241,22 @@ impl Group {
         let (committee, share) = (self.committee_ids(), Zeroizing::new(self.shares[number]));
         let (logarithms, rng) = (LOGARITHMS.with(Clone::clone), Rng::from_rng(&mut self.rng));
         let register = &mut self.registers[number];
-        Ok(case
-            .start(&key, committee, register, share, logarithms, rng)?
-            .1)
+        let (_, run, enrolment) = case.start(&key, committee, register, share, logarithms, rng)?;
+        Ok((run, enrolment))
     }
 
     pub fn serve(&mut self, task: Task, inputs: &[Vec<u8>], wire: Wire) -> Result<Vec<Vec<u8>>> {
-        let mut runs = Vec::new();
+        let (mut runs, mut enrolments) = (Vec::new(), Vec::new());
         for number in self.committee.clone() {
-            runs.push(self.start(number, self.case(task.clone(), inputs)?)?);
+            let (run, enrolment) = self.start(number, self.case(task.clone(), inputs)?)?;
+            runs.push(run);
+            enrolments.push((number, enrolment));
         }
-        drive(runs, &self.committee_ids(), wire)
+        let results = drive(runs, &self.committee_ids(), wire)?;
+        for (number, enrolment) in enrolments {
+            enrolment.note_in(&mut self.registers[number]);
+        }
+        Ok(results)
     }
 
     pub fn ask_over(

@@ -242,6 +242,7 @@ fn holders_that_were_asked_different_things_stop() {
                 group.case(query(question, &inputs), &inputs).unwrap(),
             )
             .unwrap()
+            .0
     });
     let outcome = drive(runs.collect(), &group.committee_ids(), &mut |_, _| {});
     assert_fails(outcome, Code::InvalidMessage, "not all asked the same");

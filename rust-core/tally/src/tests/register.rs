@@ -1,7 +1,7 @@
 //! What holders learn from each other's records.
 
 use super::*;
-use crate::register::Entry;
+use crate::register::{Entry, MAX_RECORD_BYTES};
 
 fn record(entry: Entry) -> Vec<u8> {
     Register::default().note(vec![entry]).unwrap()
@@ -13,7 +13,11 @@ fn an_enrolment_takes_the_word_of_t_present_holders() {
     let author = (KeyId([1; 16]), device(9).id());
     let (mut register, mut stored) = (Register::default(), Vec::new());
     let mut adopt = |from, entry, holders: &[DeviceId]| {
-        stored.extend(register.adopt(from, &record(entry), holders, 2).unwrap());
+        stored.extend(
+            register
+                .adopt(from, &record(entry), holders, 2, true)
+                .unwrap(),
+        );
         register.is_enrolled(&author)
     };
     assert!(!adopt(
@@ -39,9 +43,9 @@ fn a_liar_that_speaks_first_cannot_free_a_used_input() {
     let (mut register, mut restarted) = (Register::default(), Register::default());
     for (from, query) in [(liar, [1; 32]), (honest, [2; 32])] {
         let record = record(Entry::Used(query, vec![input]));
-        let news = register.adopt(from, &record, &[liar, honest], 2).unwrap();
-        restarted.load(&news.unwrap()).unwrap();
-        assert_eq!(register.adopt(from, &record, &[liar, honest], 2), Ok(None));
+        let mut adopt = |has_room| register.adopt(from, &record, &[liar, honest], 2, has_room);
+        restarted.load(&adopt(true).unwrap()[0]).unwrap();
+        assert_eq!(adopt(true), Ok(Vec::new()));
     }
     assert!(!register.is_free_for(&input, &[1; 32]) && !restarted.is_free_for(&input, &[1; 32]));
 }
@@ -58,4 +62,76 @@ fn a_record_of_a_later_release_is_refused() {
         Code::Storage,
         "malformed",
     );
+}
+
+fn numbered(count: u128) -> impl Iterator<Item = [u8; 16]> {
+    (0..count).map(u128::to_le_bytes)
+}
+
+#[test]
+fn the_largest_query_is_the_largest_record() {
+    let from = device(0).id();
+    let adopt = |count| {
+        let record = record(Entry::Used([1; 32], numbered(count).collect()));
+        Register::default().adopt(from, &record, &[from], 2, true)
+    };
+    let records = adopt(65_536).unwrap();
+    assert_eq!((records.len(), records[0].len()), (1, MAX_RECORD_BYTES));
+    assert_fails(adopt(65_537), Code::InvalidMessage, "larger than any");
+}
+
+#[test]
+fn a_record_that_grows_is_stored_in_pieces_that_the_next_holder_accepts() {
+    let holders @ [first, second] = [0, 1].map(|number| device(number).id());
+    let entries = numbered(21_000).map(|key| Entry::Enrolled((KeyId(key), first)));
+    let record = Register::default().note(entries.collect()).unwrap();
+    let pieces = Register::default().adopt(first, &record, &holders, 2, true);
+    let (pieces, mut restarted) = (pieces.unwrap(), Register::default());
+    assert_eq!(pieces.len(), 2);
+    for piece in &pieces {
+        let next = Register::default().adopt(second, piece, &holders, 2, true);
+        assert_eq!(next, Ok(Vec::new()));
+        restarted.load(piece).unwrap();
+    }
+    restarted.adopt(second, &record, &holders, 2, true).unwrap();
+    assert!(numbered(21_000).all(|key| restarted.is_enrolled(&(KeyId(key), first))));
+}
+
+#[test]
+fn a_holder_with_no_room_left_can_only_repeat_what_is_known() {
+    let holders @ [first, second] = [0, 1].map(|number| device(number).id());
+    let (author, mut register) = ((KeyId([1; 16]), first), Register::default());
+    for (from, entry) in [
+        (first, Entry::Used([1; 32], vec![[7; 16]])),
+        (first, Entry::Used([2; 32], vec![[7; 16]])),
+        (first, Entry::Answered([1; 32])),
+        (first, Entry::Enrolled(author)),
+        (second, Entry::Enrolled(author)),
+        (first, Entry::Revoked(author)),
+    ] {
+        let record = record(entry);
+        let mut adopt = |has_room| register.adopt(from, &record, &holders, 2, has_room);
+        assert_fails(adopt(false), Code::LimitExceeded, "from one holder");
+        assert_eq!(adopt(true).unwrap().len(), 1);
+        assert_eq!(adopt(false), Ok(Vec::new()));
+    }
+}
+
+#[test]
+fn a_start_that_the_committee_does_not_join_enrols_nobody() {
+    let mut group = Group::new(Scheme::RingLwe, 3, (2, 3), 1);
+    let (member, inputs) = (device(0).id(), group.encrypt(&[&[1], &[2]]));
+    let (author, enrol) = ((group.key.id, member), Task::Enrol(vec![member]));
+    for (task, inputs) in [
+        (enrol.clone(), &[][..]),
+        (query(Question::Sum, &inputs), &inputs[..]),
+    ] {
+        let case = group.case(task, inputs).unwrap();
+        let (mut run, enrolment) = group.start(1, case).unwrap();
+        while !matches!(run.turn().unwrap(), Turn::Wait) {}
+        assert_eq!(enrolment.note_in(&mut group.registers[1]), None);
+        assert!(!group.registers[1].is_enrolled(&author));
+    }
+    group.serve(enrol, &[], &mut |_, _| {}).unwrap();
+    assert!(group.registers.iter().all(|each| each.is_enrolled(&author)));
 }
