@@ -45,10 +45,13 @@ impl<G: CommitmentGroup> Prover<'_, G> {
         let mut stream = Transcript::new("quorate/evaluation/weights")
             .bytes(&context.hash())
             .reader();
+        // `from_u128` doubles 64 times, so it is called once and not for each weight.
+        let shift = G::Scalar::from_u128(1 << 64);
         let draw = || {
-            let mut bytes = [0; 16];
-            stream.fill(&mut bytes);
-            Some(G::Scalar::from_u128(u128::from_le_bytes(bytes)))
+            let mut halves = [[0; 8]; 2];
+            stream.fill(halves.as_flattened_mut());
+            let [low, high] = halves.map(|half| G::Scalar::from(u64::from_le_bytes(half)));
+            Some(high * shift + low)
         };
         // One weight may be fixed, which makes a single value free to weigh.
         (
