@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { chmod, constants, open, readFile, rm, stat, writeFile, type FileHandle } from 'node:fs/promises'
-import { dirname, join, resolve } from 'node:path'
+import { dirname, join } from 'node:path'
 
 import { QuorateError } from '../error.js'
 import { asOptions, throwIfAborted } from '../input.js'
