@@ -74,12 +74,6 @@ impl Shares {
         })
     }
 
-    fn has_key(&self, at: usize) -> bool {
-        let length = self.scheme.signatures.other().length();
-        let key = self.keys.get(at * length..(at + 1) * length);
-        key.is_some_and(|key| key.iter().any(|&byte| byte != 0))
-    }
-
     fn indexes_other_than(&self, positions: &[usize]) -> Vec<u32> {
         let mut kept = vec![false; self.indexes.len()];
         positions.iter().for_each(|&at| kept[at] = true);
@@ -132,8 +126,9 @@ impl Aggregation<'_> {
         if in_group.len() > passed.len()
             && let Some((signature, mut good)) = self.repair(&in_group, readable.len()).await?
         {
-            // Colluders can make another's partial look like the odd one out. Its own key clears it.
-            good.extend(passed.iter().filter(|&&at| self.shares.has_key(at)));
+            // Colluders can make another's partial look like the odd one out. Its true key clears it.
+            let keyed = self.with_true_keys().await?;
+            good.extend(passed.iter().filter(|at| keyed.binary_search(at).is_ok()));
             return Ok((signature, good));
         }
         Err(self.failure(&those(|verdict| {
@@ -165,6 +160,26 @@ impl Aggregation<'_> {
             .attempt_with(&good)
             .await?
             .map(|signature| (signature, good)))
+    }
+
+    /// The positions that have a key, if together those keys are shares of the public key.
+    async fn with_true_keys(&mut self) -> Result<Vec<usize>> {
+        let (jobs, shares) = (self.jobs, self.shares);
+        let group = shares.scheme.signatures.other();
+        let keys = Decoded::new(jobs, group, &shares.keys, true).await?;
+        let count = shares.keys.len() / group.length();
+        let keyed: Vec<usize> = (0..count).filter(|&at| keys.has(at)).collect();
+        if keyed.len() < shares.threshold {
+            return Ok(Vec::new());
+        }
+        jobs.expect(group.costs().sum * keyed.len() as f64);
+        let subset = shares.subset(jobs, keyed).await;
+        let are_true = subset.interpolate(jobs, &keys, self.rng).await? == self.statement.key;
+        Ok(if are_true {
+            subset.positions
+        } else {
+            Vec::new()
+        })
     }
 
     /// Adds to `good` each suspect whose signature is right, and only its key false.

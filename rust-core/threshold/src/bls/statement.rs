@@ -11,7 +11,7 @@ use crate::{Code, Result};
 pub(super) struct Statement {
     group: Group,
     pub hashed: Vec<u8>,
-    key: Vec<u8>,
+    pub key: Vec<u8>,
 }
 
 impl Statement {
