@@ -84,6 +84,15 @@ describe('losing a device', () => {
     expect((await open(options[1])).groups).toEqual([])
   })
 
+  it('ends a call that is waiting when its device is removed', async () => {
+    const approve = vi.fn(({ operation }) => operation !== 'sign' || new Promise(() => {}))
+    const { members, devices } = await lastingGroup(2, [lasting('a', { approve }), lasting('b', { approve }), 'c'])
+    const signing = members[2].sign('m').catch((error) => error)
+    await until(() => approve.mock.calls.filter(([{ operation }]) => operation === 'sign').length === 2)
+    await members[0].reshare({ remove: [devices[2]] })
+    expect(await signing).toEqual(failure('DENIED', /has been removed/))
+  })
+
   it('revokes now, and commits when the sleeper wakes, across a restart of everyone', async () => {
     const { members, devices, options } = await lastingGroup(3, ['a', 'b', 'c', 'sleeper', 'stolen'])
     const note = await members[4].encrypt('note')

@@ -2,6 +2,7 @@ import { concatBytes } from '@noble/hashes/utils.js'
 import { awakeTime } from '../awake.js'
 import { deviceIdsFromKeys, keyFromDeviceId } from '../engine/device-id.js'
 import type { Round } from '../engine/generated/device/index.js'
+import { QuorateError } from '../error.js'
 import type { GroupMembership } from '../membership/index.js'
 import { countField, type Envelope, pack } from '../network/envelope.js'
 import type { Link } from '../network/link.js'
@@ -94,6 +95,7 @@ export class Call {
   advance(): void {
     this.#guarded(() => {
       const { group, self, link } = this.#setup
+      if (group.isRemoved) throw new QuorateError('DENIED', 'This device has been removed from the group.')
       const now = awakeTime()
       if (this.#attempt?.epoch !== group.epoch) this.#dropAttempt()
       const holders = this.#presentHolders()

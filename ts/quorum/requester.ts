@@ -99,7 +99,6 @@ export class Requester {
     const { signal, requestId, onProgress, context = {}, timeout = this.#timeout } = options
     const id = requestId ?? `${this.#idPrefix}-${++this.#lastId}`
     if (this.#isClosed) throw closedError()
-    if (group.isRemoved) throw new QuorateError('DENIED', 'This device has been removed from the group.')
     if (this.#calls.has(id)) throw new QuorateError('INVALID_INPUT', 'Another call with this requestId is under way.')
     throwIfAborted(signal)
 
