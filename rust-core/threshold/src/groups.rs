@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use curve25519_dalek::traits::VartimeMultiscalarMul;
+use curve25519_dalek::traits::{MultiscalarMul, VartimeMultiscalarMul};
 use curve25519_dalek::{RistrettoPoint, Scalar};
 use ff::FromUniformBytes;
 use group::{Group, GroupEncoding};
@@ -14,7 +14,13 @@ use crate::transcript::Transcript;
 pub trait ProofGroup:
     Group<Scalar: FromUniformBytes<64> + Zeroize> + GroupEncoding + Zeroize
 {
-    /// The sum of `weights[i] * points[i]`. Its time depends on the weights, which must be public.
+    /// The sum of `weights[i] * points[i]`, in constant time.
+    fn weighted_sum(points: &[Self], weights: &[Self::Scalar]) -> Self {
+        let terms = points.iter().zip(weights);
+        terms.map(|(point, weight)| *point * weight).sum()
+    }
+
+    /// The same sum. Its time depends on the weights, which must be public.
     fn weighted_sum_vartime(points: &[Self], weights: &[Self::Scalar]) -> Self;
 }
 
@@ -29,6 +35,10 @@ pub fn hash_to_ristretto(input: &Transcript) -> RistrettoPoint {
 }
 
 impl ProofGroup for RistrettoPoint {
+    fn weighted_sum(points: &[Self], weights: &[Scalar]) -> Self {
+        Self::multiscalar_mul(weights, points)
+    }
+
     fn weighted_sum_vartime(points: &[Self], weights: &[Scalar]) -> Self {
         Self::vartime_multiscalar_mul(weights, points)
     }
@@ -36,7 +46,9 @@ impl ProofGroup for RistrettoPoint {
 
 impl CommitmentGroup for RistrettoPoint {
     fn blinding_base() -> Self {
-        hash_to_ristretto(&Transcript::new("quorate/pedersen"))
+        static BASE: LazyLock<RistrettoPoint> =
+            LazyLock::new(|| hash_to_ristretto(&Transcript::new("quorate/pedersen")));
+        *BASE
     }
 }
 

@@ -43,8 +43,8 @@ impl<G: ProofGroup> Equation<'_, G> {
 
 impl<G: ProofGroup> Relation<G::Scalar> for Equation<'_, G> {
     fn announce(&self, nonces: &[G::Scalar], transcript: &mut Transcript) {
-        let terms = self.bases.iter().zip(&nonces[..self.bases.len()]);
-        self.absorb(terms.map(|(base, nonce)| *base * nonce).sum(), transcript);
+        let nonces = &nonces[..self.bases.len()];
+        self.absorb(G::weighted_sum(self.bases, nonces), transcript);
     }
 
     fn recover_announcement_vartime(

@@ -1,7 +1,6 @@
 //! The bases that holders multiply by their shares, in each of the three groups.
 
 use curve25519_dalek::RistrettoPoint;
-use curve25519_dalek::traits::MultiscalarMul;
 use ff::PrimeField;
 use group::{Group, GroupEncoding};
 use quorate_curve::{G1, G2, Gt, Scalar, pairing};
@@ -88,17 +87,8 @@ pub trait BaseGroup: ProofGroup {
 
     /// For each row, the encoding of its points' sum under the secret weights. Constant time.
     fn encoded_sums(weights: &[Self::Scalar], rows: impl Iterator<Item = Vec<Self>>) -> Vec<Bytes> {
-        encodings(rows.map(|row| weighted_sum(&row, weights))).collect()
+        encodings(rows.map(|row| Self::weighted_sum(&row, weights))).collect()
     }
-}
-
-/// Constant time.
-pub fn weighted_sum<G: Group>(points: &[G], weights: &[G::Scalar]) -> G {
-    points
-        .iter()
-        .zip(weights)
-        .map(|(point, weight)| *point * weight)
-        .sum()
 }
 
 impl BaseGroup for RistrettoPoint {
@@ -113,7 +103,7 @@ impl BaseGroup for RistrettoPoint {
                 .collect::<Vec<_>>(),
         );
         let sums = Zeroizing::new(
-            rows.map(|row| Self::multiscalar_mul(halves.iter(), row))
+            rows.map(|row| Self::weighted_sum(&row, &halves))
                 .collect::<Vec<_>>(),
         );
         let encoded = Self::double_and_compress_batch(sums.iter());
@@ -228,7 +218,7 @@ pub fn weighted<G: ProofGroup>(points: &[G], weights: &[G::Scalar]) -> G {
 impl ProofGroup for G2 {
     /// Here the points are secret, and only ever one or two.
     fn weighted_sum_vartime(points: &[Self], weights: &[Scalar]) -> Self {
-        weighted_sum(points, weights)
+        Self::weighted_sum(points, weights)
     }
 }
 

@@ -79,20 +79,29 @@ pub fn answer<L: Linear, const N: usize>(
     share: &Share<ScalarOf<L>>,
     rng: &mut Rng,
 ) -> Vec<u8> {
-    let values = bases.combine(Some(&share.value), &[], &[]);
-    let mut answer: Vec<u8> = values
-        .iter()
-        .flat_map(|value| value.iter().copied())
-        .collect();
+    let evaluate = |weights: &[ScalarOf<L>]| {
+        let base = bases.weighted_base_vartime(weights);
+        (base, base * share.value)
+    };
+    // A lone base has the weight one, so its value serves the proof too.
+    let lone = (N > 0 && bases.count() == 1).then(|| evaluate(&[ff::Field::ONE]));
+    let mut answer: Vec<u8> = match lone {
+        Some((_, value)) => value.to_bytes().as_ref().to_vec(),
+        None => {
+            let values = bases.combine(Some(&share.value), &[], &[]);
+            let bytes = values.iter().flat_map(|value| value.iter().copied());
+            bytes.collect()
+        }
+    };
     if N > 0 {
         let (context, weights) = prover.weigh(bases.inputs(), &answer, bases.count());
-        let base = bases.weighted_base_vartime(&weights);
+        let (base, image) = lone.unwrap_or_else(|| evaluate(&weights));
         let committed = Equation {
             image: prover.commitment.at(prover.index),
             bases: &Prover::generators::<N>(),
         };
         let evaluated = Equation {
-            image: base * share.value,
+            image,
             bases: &[base],
         };
         let witness = std::array::from_fn(|at| [&share.value, &share.blinding][at]);

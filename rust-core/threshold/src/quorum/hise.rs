@@ -8,7 +8,6 @@ use zeroize::Zeroizing;
 
 use super::function::{Function, Output, Seat, Verdict};
 use crate::batch::{Place, hise};
-use crate::dprf::bases::weighted_sum;
 use crate::encoding::{Point, encode};
 use crate::groups::{CommitmentGroup, ProofGroup};
 use crate::keys::{KeyGroup, KeyId};
@@ -106,7 +105,7 @@ impl NodeKeys {
                     bases: &[G2::identity(), G2::generator()],
                 },
                 &Equation {
-                    image: weighted_sum(&values.nodes, &weights),
+                    image: G1::weighted_sum(&values.nodes, &weights),
                     bases: &bases,
                 },
             ],
@@ -166,7 +165,7 @@ impl Function for NodeKeys {
         }
         let (indexes, all): (Vec<u32>, Vec<Values>) = self.verified.drain(..).unzip();
         let weights = lagrange::at_zero::<Scalar>(&indexes);
-        let public = weighted_sum(
+        let public = G2::weighted_sum(
             &all.iter().map(|values| values.public).collect::<Vec<_>>(),
             &weights,
         )
@@ -179,7 +178,7 @@ impl Function for NodeKeys {
             );
             Output::new(
                 [
-                    weighted_sum(&row, &weights).to_bytes().as_ref(),
+                    G1::weighted_sum(&row, &weights).to_bytes().as_ref(),
                     public.as_ref(),
                 ]
                 .concat(),
