@@ -58,8 +58,9 @@ const listed = (rates) => rates.map((rate) => Math.round(rate).toLocaleString('e
 
 function besideThePaper([threshold, size, ...paper]) {
   return {
-    name: `DiSE, ${threshold} of ${size}, encryptions a second: symmetric / DDH / equality / Pedersen`,
-    goal: `the paper, native with AES-NI and a 2.3 GHz Xeon core for each party: ${listed(paper)}`,
+    name: `DiSE, ${threshold} of ${size}`,
+    table: 'papers',
+    goal: `the paper: ${listed(paper)}`,
     slow: true,
     async measure() {
       const rates = []

@@ -70,7 +70,8 @@ const PAPER = { 1: [0.012, 0.02], 100: [0.563, 0.283], 10_000: [84.216, 26.79] }
 function besideThePaper([count, [encrypting, decrypting]]) {
   return {
     name: `HiSE, 2 of 6, ${Number(count).toLocaleString('en')} of 1 KiB: encrypt, decrypt`,
-    goal: `the paper, native on a 2.6 GHz Xeon E5-2640: ${duration(1000 * encrypting)}, ${duration(1000 * decrypting)}`,
+    table: 'papers',
+    goal: `the paper: ${duration(1000 * encrypting)}, ${duration(1000 * decrypting)}`,
     slow: count > 100,
     async measure({ engine }) {
       const { members, close } = await createTestGroup({ threshold: 2, size: 6, device: { engine, workers: 0 } })
