@@ -1,8 +1,9 @@
-// Seeded damage for property tests of parsers. QUORATE_MUTATIONS=100 makes each test 100 times as long.
+// Seeded damage for property tests of parsers. With QUORATE_FUZZ_SECONDS, each runs for that much processor time.
 import { createHash } from 'node:crypto'
 import { inspect } from 'node:util'
 
-const SCALE = Number(process.env.QUORATE_MUTATIONS ?? 1)
+const FUZZ_SECONDS = Number(process.env.QUORATE_FUZZ_SECONDS ?? 0)
+const [MOST_PARENTS, MOST_GENERATIONS] = [256, 8]
 const EDGE_BYTES = [0, 1, 0x0a, 0x20, 0x22, 0x2f, 0x5c, 0x7f, 0x80, 0xfe, 0xff]
 const ODD_VALUES = [
   ...[null, undefined, true, false, 0, -1, 1.5, 2 ** 32, 2 ** 53, 1e308],
@@ -10,8 +11,8 @@ const ODD_VALUES = [
   ...[[], [[]], [null], {}, { length: 2 ** 32 }, { toString: 1, valueOf: 1 }],
 ]
 
-/** The time to allow a test that takes a second or two at its usual length. */
-export const MUTATION_TIMEOUT = 60_000 + 5000 * SCALE
+/** Processor time says little of how long a busy machine takes, so a long run has no timeout. */
+export const MUTATION_TIMEOUT = FUZZ_SECONDS > 0 ? 0 : 60_000
 
 /** A function that gives whole numbers below its argument, the same for the same seed. */
 export function seededPicker(seed) {
@@ -60,16 +61,22 @@ export function mutateValue(value, below) {
 /**
  * Calls `check(mutant, sample)` for `count` mutants of the samples, which are bytes, text or plain data. `check` parses
  * one, and asserts what must hold if that succeeds. A QuorateError is a refusal, and any other error fails the test.
+ * A long run also damages again what was accepted, to get past the first checks with several changes at once.
  */
 export async function checkMutants({ seed, samples, count = 1000, mutate }, check) {
-  const below = seededPicker(seed)
-  const outcome = { accepted: 0, refused: 0 }
-  for (let round = 0; round < count * SCALE; round++) {
-    const sample = samples[below(samples.length)]
-    const byKind = sample instanceof Uint8Array ? mutateBytes : typeof sample === 'string' ? mutateText : mutateValue
-    const mutant = (mutate ?? byKind)(sample, below)
+  const [below, started] = [seededPicker(seed), process.cpuUsage()]
+  const seconds = () => Object.values(process.cpuUsage(started)).reduce((user, system) => user + system) / 1e6
+  const originals = samples.map((sample) => ({ sample, input: sample, generation: 0 }))
+  const [parents, outcome] = [[], { accepted: 0, refused: 0 }]
+  for (let round = 0; round < count || seconds() < FUZZ_SECONDS; round++) {
+    const pool = round >= count && parents.length > 0 && below(2) === 0 ? parents : originals
+    const { sample, input, generation } = pool[below(pool.length)]
+    const byKind = input instanceof Uint8Array ? mutateBytes : typeof input === 'string' ? mutateText : mutateValue
+    let mutant
     try {
-      await check(mutant, sample)
+      await check((mutant = (mutate ?? byKind)(input, below)), sample)
+      if (generation < MOST_GENERATIONS) parents.push({ sample, input: mutant, generation: generation + 1 })
+      if (parents.length > MOST_PARENTS) parents.shift()
       outcome.accepted++
     } catch (cause) {
       if (cause?.name !== 'QuorateError') {
@@ -78,5 +85,6 @@ export async function checkMutants({ seed, samples, count = 1000, mutate }, chec
       outcome.refused++
     }
   }
+  if (FUZZ_SECONDS > 0) console.log(`Fuzzed ${seed} for ${Math.floor(seconds())} s:`, outcome)
   return outcome
 }

@@ -2,7 +2,6 @@ import { once } from 'node:events'
 
 import { circuitRelayServer, RELAY_V2_HOP_CODEC, RELAY_V2_STOP_CODEC } from '@libp2p/circuit-relay-v2'
 import { generateKeyPair } from '@libp2p/crypto/keys'
-import { AbstractMultiaddrConnection } from '@libp2p/utils'
 import { yamux } from '@libp2p/yamux'
 import { multiaddr } from '@multiformats/multiaddr'
 import { memoryStorage } from 'quorate'
@@ -17,20 +16,7 @@ import { PeerBook } from '../../ts/network/peer-book.js'
 import { open, until } from '../groups/support.js'
 import { closing, groupOf, sleep } from '../helpers/devices.js'
 import { routerTo } from '../helpers/router.js'
-import { MiB, plainNode, yamuxHeader } from './support.js'
-
-const quiet = Object.assign(() => {}, { error() {}, trace() {}, newScope: () => quiet, enabled: false })
-
-/** A connection whose other end never reads. The test plays that end through `onData`. */
-class Deaf extends AbstractMultiaddrConnection {
-  constructor(host = '127.0.0.1') {
-    super({ log: quiet, direction: 'inbound', remoteAddr: multiaddr(`/ip4/${host}/tcp/1`) })
-    this.addEventListener('close', ({ error }) => (this.reason = error?.message))
-  }
-  sendData = () => ({ sentBytes: 0, canSendMore: false })
-  sendReset() {}
-  sendPause() {}
-}
+import { Deaf, MiB, plainNode, yamuxHeader } from './support.js'
 
 async function endpoint(options) {
   const book = await PeerBook.load(await memoryStorage().open())

@@ -6,7 +6,9 @@ import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 
 import { noise } from '@libp2p/noise'
+import { AbstractMultiaddrConnection } from '@libp2p/utils'
 import { yamux } from '@libp2p/yamux'
+import { multiaddr } from '@multiformats/multiaddr'
 import { createLibp2p } from 'libp2p'
 import { onTestFinished } from 'vitest'
 
@@ -45,6 +47,19 @@ export async function plainNode(options) {
   const node = await createLibp2p({ ...parts, ...options })
   onTestFinished(() => node.stop())
   return node
+}
+
+const quiet = Object.assign(() => {}, { error() {}, trace() {}, newScope: () => quiet, enabled: false })
+
+/** A connection whose other end never reads. The test plays that end through `onData`. */
+export class Deaf extends AbstractMultiaddrConnection {
+  constructor(host = '127.0.0.1') {
+    super({ log: quiet, direction: 'inbound', remoteAddr: multiaddr(`/ip4/${host}/tcp/1`) })
+    this.addEventListener('close', ({ error }) => (this.reason = error?.message))
+  }
+  sendData = () => ({ sentBytes: 0, canSendMore: false })
+  sendReset() {}
+  sendPause() {}
 }
 
 /** A TCP connection to the loopback port of a multiaddr. */
