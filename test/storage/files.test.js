@@ -27,6 +27,10 @@ function edit(path, change) {
 }
 
 describe('the files', () => {
+  it.runIf(process.platform === 'linux')('are refused a directory that cannot be made', async () => {
+    await expect(fileStorage('/proc/none/device').open()).rejects.toEqual(failure('STORAGE', /ENOENT/))
+  })
+
   it('are private, and show neither names nor values', async () => {
     const directory = scratchDirectory()
     fs.chmodSync(directory, 0o755)

@@ -1,8 +1,9 @@
-import { existsSync, lstatSync, mkdirSync, statSync } from 'node:fs'
+import { existsSync, lstatSync, statSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 
 import { stringify } from 'smol-toml'
 
+import { makeDirectory } from '../node/disk.js'
 import { badInput, Failure } from './failure.js'
 import { writeWhole } from './output.js'
 import { Table } from './settings-file.js'
@@ -42,13 +43,13 @@ export class Home {
   }
 
   /** The control socket, in a directory that only this user can enter. */
-  socket(): string {
+  async socket(): Promise<string> {
     const [run, socket] = [this.path('run'), join(this.path('run'), 'socket')]
     if (Buffer.byteLength(socket) > MAX_SOCKET_PATH_BYTES) {
       throw badInput(`${this.directory} is too long a path for a socket. Give a shorter --home, or a link to it.`)
     }
     this.#requireOwner()
-    mkdirSync(run, { recursive: true, mode: 0o700 })
+    await makeDirectory(run)
     const stats = lstatSync(run)
     if (!stats.isDirectory() || stats.uid !== process.getuid?.() || (stats.mode & 0o077) !== 0) {
       throw new Failure('STORAGE', `${run} must be a directory of your own, with mode 700.`)

@@ -153,7 +153,7 @@ export class Run {
   async #reach(open: (settings: Settings) => Promise<Host | undefined>): Promise<Host | Connection> {
     this.home.requireDevice()
     for (let deadline; ;) {
-      const connection = await untilAborted(connectTo(this.home.socket()), this.signal)
+      const connection = await untilAborted(connectTo(await this.home.socket()), this.signal)
       if (connection) return connection
       try {
         const host = await open(await this.home.settings())

@@ -1,5 +1,5 @@
 // Durable writes, and reads that trust nothing about what a name stands for.
-import { constants, type FileHandle, mkdir, open, rename, rm, writeFile } from 'node:fs/promises'
+import { constants, type FileHandle, mkdir, open, rename, rm, stat, writeFile } from 'node:fs/promises'
 import { dirname, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
@@ -26,10 +26,16 @@ export async function syncDirectory(directory: string): Promise<void> {
   await handle.sync().finally(() => handle.close())
 }
 
+/** Durably, with its parents. Node's `recursive` would try for ever where none can be made, as under /proc. */
 export async function makeDirectory(directory: string): Promise<void> {
-  const first = await mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY })
-  if (first === undefined || process.platform === 'win32') return
-  for (let made = directory; made.length >= first.length; made = dirname(made)) await syncDirectory(dirname(made))
+  const exists = async (): Promise<boolean> => (await stat(directory).catch(undefinedIfMissing))?.isDirectory() === true
+  if (await exists()) return
+  const parent = dirname(directory)
+  if (parent !== directory) await makeDirectory(parent)
+  await mkdir(directory, PRIVATE_DIRECTORY).catch(async (error: unknown) => {
+    if (!(await exists())) throw error
+  })
+  await syncDirectory(parent)
 }
 
 /** Without O_NONBLOCK, opening a named pipe would wait for ever. */

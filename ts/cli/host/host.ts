@@ -68,7 +68,7 @@ export class Host {
 
   static async open({ home, settings, passphrase, duty, name, signal }: HostOptions): Promise<Host> {
     const { listen, announce, relays, hosts, key_file: keyFile } = settings
-    const [socket, directory] = [home.socket(), home.path('device')]
+    const [socket, directory] = [await home.socket(), home.path('device')]
     if (name === undefined && !existsSync(directory)) {
       throw new Failure('STORAGE', `${directory} is missing. Put it back, or start again in a new --home.`)
     }
