@@ -38,8 +38,6 @@ export class GroupMembership {
   readonly #changes = new Listeners()
   readonly #removals = new Listeners()
   readonly #newKeys = new Listeners<KeyInfo[]>()
-  /** Devices that may be stolen, but could not be revoked without risking the keys. Opening the device again clears it. */
-  readonly #shunned = new Set<string>()
   #seen: Snapshot
   #latestCall: Call | undefined
 
@@ -96,14 +94,8 @@ export class GroupMembership {
   /** Await this before serving a request. Just after waking, it waits up to 3 s for word of a revocation. */
   whenInformed(requester: string): Promise<void> | undefined {
     const machine = this.#machine
-    if (machine.barred.has(requester) && this.members.some(({ id }) => id === requester)) {
-      return Promise.reject(
-        new QuorateError('STORAGE', 'The requester has been revoked, and that could not be stored.'),
-      )
-    }
-    if (this.#shunned.has(requester)) {
-      return Promise.reject(new QuorateError('DENIED', 'It has been told to remove the requester.'))
-    }
+    const refusal = machine.barred.get(requester)
+    if (refusal && this.members.some(({ id }) => id === requester)) return Promise.reject(refusal)
     const remaining = (): number => machine.handle.waitBeforeServing(keyFromDeviceId(requester), performance.now())
     const wait = machine.isClosed ? 0 : remaining()
     if (wait === 0) return undefined
@@ -170,7 +162,7 @@ export class GroupMembership {
     )
     const [host, machine, isGuarded] = [this.#host, this.#machine, removed.length > 0 && !force]
     await owning(proposal, async () => {
-      if (isGuarded) await awaitStayingHolders(host, machine, proposal, this.#shunned, call)
+      if (isGuarded) await awaitStayingHolders(host, machine, proposal, call)
       const check = isGuarded ? () => requireStayingHolders(host, machine, proposal) : undefined
       await this.#call(proposal, call, { operation: 'reshare', check }, removed.length > 0)
     })

@@ -29,8 +29,8 @@ export class Machine {
   snapshot: Snapshot
   readonly steps = new Listeners<Ending | undefined>()
   readonly failures = new Listeners<QuorateError>()
-  /** Devices whose revocation this one has heard of, but could not store. */
-  readonly barred = new Set<string>()
+  /** Members that this device refuses, and why, though it has stored no revocation. Opening it again clears this. */
+  readonly barred = new Map<string, QuorateError>()
   readonly #host: Host
   readonly #prompts = new Map<string, AbortController>()
   readonly #inTurn = takingTurns()
@@ -157,7 +157,8 @@ export class Machine {
     try {
       await this.#host.store.set(STORE_PREFIX + this.snapshot.id, stored)
     } catch (cause) {
-      for (const device of this.handle.revokedBy(step) as string[]) this.barred.add(device)
+      const refusal = new QuorateError('STORAGE', 'The requester has been revoked, and that could not be stored.')
+      for (const device of this.handle.revokedBy(step) as string[]) this.barred.set(device, refusal)
       const error =
         cause instanceof QuorateError ? cause : new QuorateError('STORAGE', 'The group could not be stored.', { cause })
       clearTimeout(this.#timer)

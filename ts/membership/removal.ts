@@ -16,17 +16,17 @@ function missingHolders({ self, link }: Host, machine: Machine, proposal: Propos
   return staying.length < holders.length && staying.length - absent.length < machine.snapshot.threshold ? absent : []
 }
 
-/** Gives the holders that would stay their time to connect. If it has to wait, it adds the others to `shunned`. */
+/** Gives the holders that would stay their time to connect. If it has to wait, it bars the others: they may be stolen. */
 export async function awaitStayingHolders(
   host: Host,
   machine: Machine,
   proposal: Proposal,
-  shunned: Set<string>,
   { signal, timeout = host.timeout }: ChangeOptions,
 ): Promise<void> {
   const missing = missingHolders(host, machine, proposal)
   if (missing.length === 0) return
-  for (const id of machine.wouldRevoke(proposal)) shunned.add(id)
+  const refusal = new QuorateError('DENIED', 'It has been told to remove the requester.')
+  for (const id of machine.wouldRevoke(proposal)) machine.barred.set(id, refusal)
   const stops: (() => void)[] = []
   const settled = new Promise<void>((resolve, reject) => {
     const summons = new Summons(host, machine.snapshot.id, 'reshare', timeout, resolve)
