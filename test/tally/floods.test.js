@@ -5,6 +5,7 @@ import { Group } from '../../ts/device/group.js'
 import { pack } from '../../ts/network/envelope.js'
 import { writeJson } from '../../ts/storage/json.js'
 import { Service } from '../../ts/tally/service.js'
+import { Shelf } from '../../ts/tally/shelf.js'
 import { reserve } from '../../ts/tally/workload.js'
 import { groupOf, person } from '../helpers/devices.js'
 import { failure, rejects } from '../helpers/failure.js'
@@ -20,6 +21,16 @@ it("goes on when a cheat's records have used up an honest holder's part at anoth
   await relay.store.set(`${prefix}record/0`, usedRecord(1, 1))
   await writeJson(victim.store, `${prefix}cursors`, { version: 1, read: {}, charged: { [devices[0].id]: 2 ** 26 } })
   expect(await sumOfSeven(await createTally(members[2], SMALL))).toEqual([7])
+})
+
+it('refuses a query, and spends none of its inputs, once its own records are at their limit', async () => {
+  const { members } = await groupOf(2, [{}, {}, {}])
+  const tally = await createTally(members[0], SMALL)
+  const inputs = await encryptAll(tally, [[3], [4]])
+  const full = vi.spyOn(Shelf.prototype, 'bytes', 'get').mockReturnValue(2 ** 30)
+  const refused = tally.sum(inputs).finally(() => full.mockRestore())
+  await expect(refused).rejects.toThrow(/has reached 1 GiB/)
+  expect(await tally.sum(inputs)).toEqual([7])
 })
 
 it('refuses what is too large, too much or of a later release, and goes on serving others', async () => {

@@ -161,6 +161,7 @@ describe('a shelf', () => {
     const loaded = []
     const reopened = await Shelf.open(store, 'shelf/', (record) => loaded.push(record))
     expect(Buffer.concat(loaded).equals(Buffer.concat(records))).toBe(true)
+    expect([shelf.bytes, reopened.bytes]).toEqual(Array(2).fill(Buffer.concat(records).length))
     for (const start of [0, 1, 2, 83, 84, 2999, 3000, 3001]) {
       for (const read of [await shelf.read(start), await reopened.read(start)]) {
         expect(read.length).toBeGreaterThanOrEqual(Math.min(2000, 3000 - start))

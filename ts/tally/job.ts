@@ -103,6 +103,7 @@ export class Job {
     )
     this.#timeout = Math.min(timeout, PERSON_MS)
     await station.catchUp(this.#requester, countField(head.epoch))
+    journal.requireRoom()
     const request = this.#own(core.Request.decode(body))
     const view = (): Uint8Array => viewOf(session, request.keyId())
     let task: Case | undefined = new core.Case(view(), keyFromDeviceId(this.#requester), request)

@@ -1,11 +1,15 @@
 import { keyFromDeviceId, keysFromDeviceIds } from '../engine/device-id.js'
 import type { Register } from '../engine/generated/tally/index.js'
+import { QuorateError } from '../error.js'
 import { countField } from '../network/envelope.js'
 import { Copier } from './copier.js'
 import type { Core } from './core.js'
 import { Shelf } from './shelf.js'
 import type { Station } from './station.js'
 import { type Message, packList, unpackList } from './wire.js'
+
+/** In memory it takes up to three times as much, which with the copies is all that a wasm module can have. */
+const MAX_FIRST_HAND_BYTES = 2 ** 30
 
 interface Pair<Part> {
   /** For what a holder saw for itself, on a committee. No other holder can add to that. */
@@ -49,6 +53,13 @@ export class Journal {
       firstHand: await Copier.open({ ...options, name: `${prefix}cursors`, secondHand: false }),
       secondHand: await Copier.open({ ...options, name: `${prefix}second-hand-cursors`, secondHand: true }),
     })
+  }
+
+  /** Call this before a request, whose records are then always stored. */
+  requireRoom(): void {
+    if (this.#shelves.firstHand.bytes < MAX_FIRST_HAND_BYTES) return
+    const problem = "Its record of this group's tallies has reached 1 GiB."
+    throw new QuorateError('LIMIT_EXCEEDED', `${problem} Make a new group for further ones.`)
   }
 
   /** Resolves once this holder's own record, and all before it, are durable. */

@@ -8,6 +8,8 @@ const PAGE_VERSION = 2
 /** A page is stored again with each record until it has this much, since every stored value takes a file. */
 const PAGE_BYTES = 16 * 1024
 
+const bytesIn = (records: Uint8Array[]): number => records.reduce((sum, { length }) => sum + length, 0)
+
 function recordsIn(page: Uint8Array): Uint8Array[] {
   try {
     return page[0] === PAGE_VERSION ? [...unpackList(page.subarray(1))] : [page]
@@ -25,6 +27,7 @@ export class Shelf {
   /** The records of the last page, while it has room. */
   #openPage: Uint8Array[] = []
   #count = 0
+  #bytes = 0
   #saving: Promise<unknown> = Promise.resolve()
 
   private constructor(store: Store, prefix: string) {
@@ -39,6 +42,7 @@ export class Shelf {
       for (const record of records) load(record)
       shelf.#pageStarts.push(shelf.#count)
       shelf.#count += records.length
+      shelf.#bytes += bytesIn(records)
       await yieldIfDue()
     }
     return shelf
@@ -49,8 +53,14 @@ export class Shelf {
     return this.#count
   }
 
+  /** The size of all its records, durable or not. */
+  get bytes(): number {
+    return this.#bytes
+  }
+
   /** The next {@link save} stores it. */
   add(record: Uint8Array): void {
+    this.#bytes += record.length
     this.#unsaved.push(record)
   }
 
@@ -87,7 +97,7 @@ export class Shelf {
 
   async #writePage(): Promise<void> {
     const [records, kept] = [[...this.#openPage], this.#openPage.length]
-    let bytes = records.reduce((sum, { length }) => sum + length, 0)
+    let bytes = bytesIn(records)
     for (const record of this.#unsaved) {
       records.push(record)
       if ((bytes += record.length) >= PAGE_BYTES) break
