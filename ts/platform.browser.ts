@@ -21,3 +21,6 @@ export function onOnline(listener: () => void): () => void {
 export function nativeBlake3(): undefined {
   return undefined
 }
+
+/** A page has no say in when its garbage is collected. */
+export const collectAfter: (bytes: number) => void = () => undefined

@@ -10,6 +10,8 @@ import { WebSocket as NodeWebSocket } from 'ws'
 import type { Hasher } from './device/payload.js'
 import { UPGRADE_MS, WebSocketListener } from './network/websocket-listener.js'
 
+export { collectAfter } from './node/garbage.js'
+
 export const defaultListen: readonly string[] = ['/ip4/127.0.0.1/tcp/0']
 export const defaultHosts: readonly string[] | 'members' = 'members'
 

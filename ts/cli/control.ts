@@ -1,8 +1,8 @@
 // The control socket: one connection carries one operation, for a command that does not hold the device itself.
 import { connect, type Socket } from 'node:net'
 
+import { collectAfter } from '../node/garbage.js'
 import { Failure, systemCode, untilAborted } from './failure.js'
-import { collectAfter } from './memory.js'
 
 /** What an operation has of the command that runs it. Files and the terminal stay with the command. */
 export interface Io {

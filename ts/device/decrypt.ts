@@ -33,6 +33,7 @@ type Refuse = (index: number, reason: QuorateError) => void
 interface Opening {
   readonly index: number
   readonly payload: Uint8Array
+  readonly payloadKey: Uint8Array
   readonly unlocked: Unlocked
 }
 
@@ -44,14 +45,19 @@ interface Parsed {
   readonly info: CiphertextInfo
 }
 
-export function takeCiphertext(session: Session, ciphertext: unknown, options: OpeningOptions): Ciphertext {
+export function takeCiphertext(
+  session: Session,
+  ciphertext: unknown,
+  options: OpeningOptions,
+  common?: Uint8Array,
+): Ciphertext {
   const bytes = asBytes(ciphertext, 'A ciphertext')
   if (bytes.length > session.limits.plaintextBytes + 2 * session.limits.headerBytes) {
     throw new QuorateError('LIMIT_EXCEEDED', 'A ciphertext holds at most 1 GiB, so this is not one.')
   }
   return {
     ...checkExpectations(options),
-    associatedData: takeAssociatedData(session, options),
+    associatedData: takeAssociatedData(session, options, common),
     bytes: new Uint8Array(bytes),
   }
 }
@@ -74,8 +80,8 @@ export function decryptAll(
 ): Promise<void> {
   const { core } = session
   const refuse: Refuse = (index, reason) => report(index, { status: 'rejected', reason })
-  return unlockAll(session, ciphertexts, options, refuse, async ({ index, payload, unlocked }, pace) => {
-    const value = await gather(keystreamPieces(core, unlocked.key(), payload, pace), new Uint8Array(payload.length))
+  return unlockAll(session, ciphertexts, options, refuse, async ({ index, payload, payloadKey, unlocked }, pace) => {
+    const value = await gather(keystreamPieces(core, payloadKey, payload, pace), new Uint8Array(payload.length))
     unlocked.authenticate(await digestOf(core, ciphertexts[index].associatedData, value.length, [value], pace))
     report(index, { status: 'fulfilled', value })
   })
@@ -107,9 +113,10 @@ export function unlockAll(
       )
       for (const [place, { ciphertext, index, slot, info }] of sound.entries()) {
         const payload = ciphertext.bytes.subarray(ciphertext.bytes.length - info.length)
-        await owning(list.unlock(slot, round, place), (unlocked) => open({ index, payload, unlocked }, pace)).catch(
-          (reason) => refuse(index, damage(reason)),
-        )
+        await owning(list.unlock(slot, round, place), (unlocked) => {
+          const payloadKey = unlocked.key()
+          return open({ index, payload, payloadKey, unlocked }, pace).finally(() => payloadKey.fill(0))
+        }).catch((reason) => refuse(index, damage(reason)))
         await pace.advance(ITEM_COST)
       }
     })

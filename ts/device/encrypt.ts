@@ -29,26 +29,24 @@ function copyWithinLimit(session: Session, data: unknown, what: string): Uint8Ar
   return bytes === data ? new Uint8Array(bytes) : bytes
 }
 
-/** Copies that no caller can reach, and so need not be copied again. */
-const shared = new WeakSet<object>()
-
-export function takeAssociatedData(session: Session, { associatedData }: MessageOptions): Uint8Array {
-  if (associatedData === undefined) return NOTHING
-  if (associatedData instanceof Uint8Array && shared.has(associatedData)) return associatedData
-  return copyWithinLimit(session, associatedData, 'associatedData')
+/** `common` is the one copy that serves every item of a list that has none of its own. */
+export function takeAssociatedData(
+  session: Session,
+  { associatedData }: MessageOptions,
+  common: Uint8Array = NOTHING,
+): Uint8Array {
+  return associatedData === undefined ? common : copyWithinLimit(session, associatedData, 'associatedData')
 }
 
-/** A list's options, with one copy of the associated data for all of its items. */
-export function sharedByItems<Options extends MessageOptions>(session: Session, options: Options): Options {
-  const associatedData = takeAssociatedData(session, options)
-  shared.add(associatedData)
-  return { ...options, associatedData }
-}
-
-export function takePlaintext(session: Session, data: unknown, options: MessageOptions): Plaintext {
+export function takePlaintext(
+  session: Session,
+  data: unknown,
+  options: MessageOptions,
+  common?: Uint8Array,
+): Plaintext {
   return {
     label: checkLabel(session, options.label),
-    associatedData: takeAssociatedData(session, options),
+    associatedData: takeAssociatedData(session, options, common),
     bytes: copyWithinLimit(session, data, 'A message'),
   }
 }

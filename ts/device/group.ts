@@ -29,14 +29,7 @@ import { decryptBatch, type DecryptBatchOptions, encryptBatch, type EncryptBatch
 import { type CallOptions, checkCallOptions, keyName, type KeyOption, MAX_TIMEOUT_MS, phase } from './call-options.js'
 import { Coalescer, type RunAll } from './coalescer.js'
 import { type Ciphertext, decryptAll, type OpeningOptions, takeCiphertext } from './decrypt.js'
-import {
-  encryptAll,
-  type MessageOptions,
-  type Plaintext,
-  sharedByItems,
-  takeAssociatedData,
-  takePlaintext,
-} from './encrypt.js'
+import { encryptAll, type MessageOptions, type Plaintext, takeAssociatedData, takePlaintext } from './encrypt.js'
 import { Emitter } from './events.js'
 import { grantCiphertexts, type GrantOptions } from './grant.js'
 import { MAX_MESSAGE_BYTES, MAX_TOPIC_LENGTH } from './mailbox.js'
@@ -136,12 +129,13 @@ export class Group extends Emitter<GroupEvents> {
   encryptMany(list: readonly EncryptItem[], options: EncryptOptions & { settled: true }): Promise<Settled[]>
   encryptMany(list: readonly EncryptItem[], options?: EncryptOptions & { settled?: false }): Promise<Uint8Array[]>
   async encryptMany(list: readonly EncryptItem[], options?: EncryptOptions & { settled?: boolean }): Promise<unknown> {
-    const checked = sharedByItems(this.#session, checkCallOptions(options, [...MESSAGE_KEYS, 'key', 'settled']))
+    const { associatedData, ...checked } = checkCallOptions(options, [...MESSAGE_KEYS, 'key', 'settled'])
+    const common = takeAssociatedData(this.#session, { associatedData })
     const take = (item: EncryptItem): Plaintext => {
       if (typeof item === 'string' || isBytes(item) || !isRecord(item))
-        return takePlaintext(this.#session, item, checked)
+        return takePlaintext(this.#session, item, checked, common)
       const own = asOptions<Exclude<EncryptItem, Data>>(item, 'An item', [...MESSAGE_KEYS, 'data'])
-      return takePlaintext(this.#session, own.data, overlay<MessageOptions>(checked, own))
+      return takePlaintext(this.#session, own.data, overlay<MessageOptions>(checked, own), common)
     }
     return runMany(this.#session, list, checked, take, this.#encryptAll(keyName(checked)))
   }
@@ -150,11 +144,12 @@ export class Group extends Emitter<GroupEvents> {
   decryptMany(list: readonly DecryptItem[], options: DecryptOptions & { settled: true }): Promise<Settled[]>
   decryptMany(list: readonly DecryptItem[], options?: DecryptOptions & { settled?: false }): Promise<Uint8Array[]>
   async decryptMany(list: readonly DecryptItem[], options?: DecryptOptions & { settled?: boolean }): Promise<unknown> {
-    const checked = sharedByItems(this.#session, checkCallOptions(options, [...OPENING_KEYS, 'settled']))
+    const { associatedData, ...checked } = checkCallOptions(options, [...OPENING_KEYS, 'settled'])
+    const common = takeAssociatedData(this.#session, { associatedData })
     const take = (item: DecryptItem): Ciphertext => {
-      if (isBytes(item) || !isRecord(item)) return takeCiphertext(this.#session, item, checked)
+      if (isBytes(item) || !isRecord(item)) return takeCiphertext(this.#session, item, checked, common)
       const own = asOptions(item, 'An item', [...OPENING_KEYS, 'ciphertext'])
-      return takeCiphertext(this.#session, own.ciphertext, overlay<OpeningOptions>(checked, own))
+      return takeCiphertext(this.#session, own.ciphertext, overlay<OpeningOptions>(checked, own), common)
     }
     return runMany(this.#session, list, checked, take, this.#decryptAll)
   }

@@ -86,23 +86,19 @@ function wasmCipher(core: Core, key: Uint8Array): Cipher {
   }
 }
 
-/** AES-256-CTR of `input`, in fresh pieces. Wipes the key. */
+/** AES-256-CTR of `input`, in fresh pieces. */
 export async function* keystreamPieces(
   core: Core,
   key: Uint8Array,
   input: Uint8Array,
   pace: Pace,
 ): AsyncGenerator<Uint8Array> {
-  try {
-    const native = input.length >= NATIVE_AES_FROM_BYTES ? await nativeCipher(key) : undefined
-    const [cipher, step] = native ? [native, SLICE_BYTES] : [wasmCipher(core, key), WASM_AES_SLICE_BYTES]
-    for (let start = 0; start < input.length; start += step) {
-      const piece = await cipher(input.subarray(start, start + step), start)
-      await pace.advance(piece.length)
-      yield piece
-    }
-  } finally {
-    key.fill(0)
+  const native = input.length >= NATIVE_AES_FROM_BYTES ? await nativeCipher(key) : undefined
+  const [cipher, step] = native ? [native, SLICE_BYTES] : [wasmCipher(core, key), WASM_AES_SLICE_BYTES]
+  for (let start = 0; start < input.length; start += step) {
+    const piece = await cipher(input.subarray(start, start + step), start)
+    await pace.advance(piece.length)
+    yield piece
   }
 }
 

@@ -1,4 +1,5 @@
 import { equalBytes } from '@noble/curves/utils.js'
+import { collectAfter } from '#platform'
 import { QuorateError } from '../../error.js'
 import { asBytes, asData, type Data } from '../../input.js'
 import { checkCallOptions, keyName, type KeyOption } from '../call-options.js'
@@ -26,6 +27,7 @@ export function encryptStream(session: Session, given?: EncryptStreamOptions): T
         return sealAll(session, messages, sealing, call, async ({ front, payloadKey, plaintext }, pace) => {
           await emit(front)
           for await (const piece of keystreamPieces(session.core, payloadKey, plaintext, pace)) await emit(piece)
+          collectAfter(plaintext.length)
         })
       })
     return {
@@ -66,18 +68,19 @@ export function decryptStream(session: Session, given?: DecryptStreamOptions): T
         parts.map((bytes) => ({ ...expected, bytes, cursor })),
         call,
         (index, reason) => void (isCutOff(index) || (failure = { index, reason })),
-        async ({ index, payload, unlocked }, pace) => {
+        async ({ index, payload, payloadKey, unlocked }, pace) => {
           if (isCutOff(index)) return
           const pieces: Uint8Array[] = []
           // Each piece is hashed while it is still in the processor's cache.
           async function* decrypted(): AsyncGenerator<Uint8Array> {
-            for await (const piece of keystreamPieces(core, unlocked.key(), payload, pace)) {
+            for await (const piece of keystreamPieces(core, payloadKey, payload, pace)) {
               pieces.push(piece)
               yield piece
             }
           }
           unlocked.authenticate(await digestOf(core, expected.associatedData, payload.length, decrypted(), pace))
-          for (const piece of pieces) await emit(piece)
+          while (pieces.length > 0) await emit(pieces.shift()!)
+          collectAfter(payload.length)
         },
       )
       if (failure) throw failure.reason

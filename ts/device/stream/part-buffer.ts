@@ -1,3 +1,4 @@
+import { collectAfter } from '#platform'
 import type { Session } from '../session.js'
 import { PARTS_A_ROUND } from './series.js'
 
@@ -58,6 +59,7 @@ export class PartBuffer {
     this.#whole.push(this.#buffer.subarray(0, size))
     ;[this.#buffer, this.#length] = [new Uint8Array(), 0]
     this.fill(excess, excess.length)
+    collectAfter(size)
   }
 
   /** Hands over the whole parts, if there are any. They are overwritten once `use` has finished. */
