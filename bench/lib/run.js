@@ -5,9 +5,9 @@
 //   { name, target, integerTarget?, items?, peerItems?, slow?, everywhere?, async setup({ engine }) }
 // where `target` is the wanted ratio to the fastest peer, times are divided by `items` (a slow
 // peer's by `peerItems`, if it does fewer), and `setup` gives
-//   { input(), ours(input), peers: { name(input) }, check(input, ours, peers), close?() }.
+//   { input(), ours(input), peers: { name(input) }, check(input, ours, peers), settle?(), close?() }.
 // `input` makes fresh random data and is not timed. `check` gets the outputs, the peers' by name, and
-// must return true. Any of them may be async.
+// must return true. `settle` runs, untimed, before each contender. Any of them may be async.
 //
 // Any other measurement:
 //   { name, goal, table?, slow?, async measure({ engine, seconds }) }
@@ -33,12 +33,13 @@ async function timeEach(contender, inputs) {
 }
 
 /** Gives every contender the same fresh inputs, one after another, and checks what each returns. */
-async function playRound(name, { input, ours, peers, check }, batch, round) {
+async function playRound(name, { input, ours, peers, check, settle }, batch, round) {
   const inputs = []
   while (inputs.length < batch) inputs.push(await input())
   const contenders = Object.entries({ ours, ...peers })
   const runs = {}
   for (const [who, contender] of round % 2 ? contenders.reverse() : contenders) {
+    await settle?.()
     runs[who] = await timeEach(contender, inputs)
   }
   for (const [at, each] of inputs.entries()) {

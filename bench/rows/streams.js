@@ -19,6 +19,11 @@ function disk(size) {
   }
 }
 
+/** Without this, the garbage of the side that ran last is collected in the other's time. Only Node has a way. */
+async function settle() {
+  if (globalThis.process) (await import(new URL('../../dist/node/garbage.js', import.meta.url).href)).collect()
+}
+
 function isSame(these, those) {
   const [a, b] = [these, those].map(({ buffer, length }) => new Int32Array(buffer, 0, length / 4))
   for (let at = 0; at < a.length; at++) if (a[at] !== b[at]) return false
@@ -64,13 +69,14 @@ function streaming(operation, mebibytes) {
       const input = () => void fillRandomly(plaintext)
       if (operation === 'encrypt') {
         const check = async (_, sealed) => isSame(await ours.decrypt(sealed), plaintext)
-        return { input, ours: ours.encrypt, peers: { [PEER]: theirs.encrypt }, check, close }
+        return { input, ours: ours.encrypt, peers: { [PEER]: theirs.encrypt }, check, settle, close }
       }
       return {
         input: async () => (input(), [await ours.encrypt(), await theirs.encrypt()]),
         ours: ([sealed]) => ours.decrypt(sealed),
         peers: { [PEER]: ([, sealed]) => theirs.decrypt(sealed) },
         check: (_, opened, peers) => isSame(opened, plaintext) && isSame(peers[PEER], plaintext),
+        settle,
         close,
       }
     },

@@ -1,5 +1,8 @@
 // The memory that a very large stream takes.
 import { createHash, randomBytes } from 'node:crypto'
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import { Duplex } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
 
@@ -40,22 +43,31 @@ const row = (through, measure) => ({
 })
 
 export default [
-  row('from a file, in an app with both holders: memory', (engine) =>
-    inFreshProcess(
-      engine,
-      `import { createReadStream, createWriteStream } from 'node:fs'
-      import { pipeline } from 'node:stream/promises'
-      import { createTestGroup } from 'quorate/testing'
-      const { members, close } = await createTestGroup({ size: 2 })
-      const [input, output] = [createReadStream('/dev/zero', { end: ${BYTES - 1} }), createWriteStream('/dev/null')]
-      const started = performance.now()
-      await pipeline(input, members[0].encryptStream(), output)
-      const ms = performance.now() - started
-      if (output.bytesWritten <= ${BYTES}) throw new Error('The stream is short.')
-      console.log(JSON.stringify({ ms, peaks: [1024 * process.resourceUsage().maxRSS] }))
-      await close()`,
-    ),
-  ),
+  row('to a file and back, in an app with both holders: memory after each way', (engine) => {
+    const folder = mkdtempSync(join(tmpdir(), 'quorate-bench-'))
+    try {
+      return inFreshProcess(
+        engine,
+        `import { createReadStream, createWriteStream } from 'node:fs'
+        import { pipeline } from 'node:stream/promises'
+        import { createTestGroup } from 'quorate/testing'
+        const { members, close } = await createTestGroup({ size: 2 })
+        const [file, peaks, started] = [${JSON.stringify(join(folder, 'sealed'))}, [], performance.now()]
+        async function copy(...streams) {
+          await pipeline(...streams)
+          peaks.push(1024 * process.resourceUsage().maxRSS)
+          return streams[2].bytesWritten
+        }
+        await copy(createReadStream('/dev/zero', { end: ${BYTES - 1} }), members[0].encryptStream(), createWriteStream(file))
+        const length = await copy(createReadStream(file), members[1].decryptStream(), createWriteStream('/dev/null'))
+        if (length !== ${BYTES}) throw new Error('The stream came back with another length.')
+        console.log(JSON.stringify({ ms: performance.now() - started, peaks }))
+        await close()`,
+      )
+    } finally {
+      rmSync(folder, { recursive: true })
+    }
+  }),
   row('both ways from a shell: memory of each daemon, then each command', async (engine) => {
     const { homes, daemons, start, close } = await startDaemons(engine, 2)
     const commands = [start(homes[0], 'encrypt'), start(homes[1], 'decrypt')]
