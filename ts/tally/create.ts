@@ -61,7 +61,7 @@ async function findOrMakeKey(
   }
 }
 
-/** Holders that all start at once would keep overtaking each other's ceremonies, so later ones wait for a lull. */
+/** Holders that all start at once would each propose the same key, and prompt for it, so later ones wait for a lull. */
 async function giveWay(station: Station, isMade: () => boolean, signal: AbortSignal | undefined): Promise<void> {
   const { session } = station
   const lull = Math.min(LONGEST_LULL_MS, LULL_MS * station.holders.indexOf(session.self))
