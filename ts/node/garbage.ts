@@ -19,6 +19,7 @@ let collector: Collect | undefined
 function findCollector(): Collect {
   const exposed = (): Collect | undefined => runInNewContext('globalThis.gc') as Collect | undefined
   let found = exposed()
+  // bun has no V8 to set a flag in.
   if (!found && !process.versions.bun) {
     setFlagsFromString('--expose-gc')
     found = exposed()
