@@ -115,10 +115,14 @@ describe('damaged input', { timeout: MUTATION_TIMEOUT }, () => {
     const samples = ['scrypt', 'pbkdf2'].map((kdf) =>
       form === 'text' ? JSON.stringify(keystoreOf(kdf)) : keystoreOf(kdf),
     )
-    const own = publicKeyOf(secretKey)
+    const [own, counter] = [publicKeyOf(secretKey), keystoreOf('scrypt').crypto.cipher.params.iv]
     const options = { publicKeyOf: (key) => (secretKey.equals(key) ? own : new Uint8Array(48)) }
     return survives({ seed: `keystore ${form}`, samples, count: 500 }, async (keystore) => {
-      expect(hex(await openKeystore(keystore, 'secret', options))).toBe(hex(secretKey))
+      const opened = await openKeystore(keystore, 'secret', options)
+      const { pubkey, crypto } = form === 'text' ? JSON.parse(keystore.trim()) : keystore
+      // The standard's checksum leaves out the counter, so without `pubkey` this is a sound keystore of another key.
+      if (!pubkey && crypto.cipher.params.iv !== counter) return
+      expect(hex(opened)).toBe(hex(secretKey))
     })
   })
 })

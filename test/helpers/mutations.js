@@ -1,5 +1,6 @@
 // Seeded damage for property tests of parsers. With QUORATE_FUZZ_SECONDS, each runs for that much processor time.
 import { createHash } from 'node:crypto'
+import { setImmediate } from 'node:timers/promises'
 import { inspect } from 'node:util'
 
 const FUZZ_SECONDS = Number(process.env.QUORATE_FUZZ_SECONDS ?? 0)
@@ -69,6 +70,8 @@ export async function checkMutants({ seed, samples, count = 1000, mutate }, chec
   const originals = samples.map((sample) => ({ sample, input: sample, generation: 0 }))
   const [parents, outcome] = [[], { accepted: 0, refused: 0 }]
   for (let round = 0; round < count || seconds() < FUZZ_SECONDS; round++) {
+    // What a WeakRef points to is kept until the event loop turns.
+    if (round >= count && round % 1000 === 0) await setImmediate()
     const pool = round >= count && parents.length > 0 && below(2) === 0 ? parents : originals
     const { sample, input, generation } = pool[below(pool.length)]
     const byKind = input instanceof Uint8Array ? mutateBytes : typeof input === 'string' ? mutateText : mutateValue
