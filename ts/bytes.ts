@@ -1,6 +1,8 @@
+export const totalLength = (list: readonly Uint8Array[]): number => list.reduce((sum, { length }) => sum + length, 0)
+
 /** Joins a list of any length. `concatBytes` takes its pieces as arguments, which overflow the stack. */
 export function joinBytes(pieces: readonly Uint8Array[], into?: Uint8Array): Uint8Array {
-  const joined = into ?? new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0))
+  const joined = into ?? new Uint8Array(totalLength(pieces))
   let offset = 0
   for (const piece of pieces) {
     joined.set(piece, offset)

@@ -1,4 +1,4 @@
-import { joinBytes } from '../bytes.js'
+import { joinBytes, totalLength } from '../bytes.js'
 import type { BatchDraft, BatchOpening, Round } from '../engine/generated/device/index.js'
 import { runJobs, type Work } from '../engine/jobs.js'
 import { QuorateError } from '../error.js'
@@ -70,7 +70,7 @@ export async function sealBatch(
   key: string,
   options: CallOptions,
 ): Promise<Uint8Array> {
-  const size = contents.reduce((sum, { length }) => sum + length, 0)
+  const size = totalLength(contents)
   let isConsumed = false
   try {
     const batch = new Uint8Array(draft.frontSize + size)

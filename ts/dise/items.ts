@@ -1,4 +1,4 @@
-import { joinBytes } from '../bytes.js'
+import { joinBytes, totalLength } from '../bytes.js'
 import { QuorateError } from '../error.js'
 import { asBytes, asData, asInteger, asOptions, type Data } from '../input.js'
 
@@ -21,8 +21,6 @@ export interface Flat {
   /** Cuts the result up as the items were, given each one's new length. */
   shape(result: Uint8Array, resize: (length: number) => number): Packed | Uint8Array[]
 }
-
-export const totalLength = (list: readonly Uint8Array[]): number => list.reduce((sum, { length }) => sum + length, 0)
 
 export function requireWithinLimits({ count = 0, bytes = 0 }): void {
   if (count > MAX_ITEMS || bytes > MAX_BYTES) {

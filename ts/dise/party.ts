@@ -1,10 +1,10 @@
-import { joinBytes } from '../bytes.js'
+import { joinBytes, totalLength } from '../bytes.js'
 import type { Bindings, Job as JobHandle, Party as PartyHandle } from '../engine/generated/dise/index.js'
 import { runJobs, type Work } from '../engine/jobs.js'
 import type { Engine } from '../engine/load.js'
 import { QuorateError } from '../error.js'
 import { type AbortOptions, asArray, asBytes, asChoice, asData, asInteger, asOptions, type Data } from '../input.js'
-import { flatten, type Items, requireWithinLimits, type ResultOf, totalLength } from './items.js'
+import { flatten, type Items, requireWithinLimits, type ResultOf } from './items.js'
 
 export const FUNCTIONS = ['pedersen', 'equality', 'ddh', 'symmetric'] as const
 const OPERATIONS = ['encrypt', 'decrypt', 'evaluate'] as const

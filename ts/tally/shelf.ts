@@ -1,4 +1,5 @@
 import { concatBytes } from '@noble/hashes/utils.js'
+import { totalLength } from '../bytes.js'
 import { yieldIfDue } from '../engine/yield.js'
 import { damagedError, type Store } from '../storage/storage.js'
 import { CHUNK_BYTES, packList, unpackList } from './wire.js'
@@ -7,8 +8,6 @@ import { CHUNK_BYTES, packList, unpackList } from './wire.js'
 const PAGE_VERSION = 2
 /** A page is stored again with each record until it has this much, since every stored value takes a file. */
 const PAGE_BYTES = 16 * 1024
-
-const bytesIn = (records: Uint8Array[]): number => records.reduce((sum, { length }) => sum + length, 0)
 
 function recordsIn(page: Uint8Array): Uint8Array[] {
   try {
@@ -42,7 +41,7 @@ export class Shelf {
       for (const record of records) load(record)
       shelf.#pageStarts.push(shelf.#count)
       shelf.#count += records.length
-      shelf.#bytes += bytesIn(records)
+      shelf.#bytes += totalLength(records)
       await yieldIfDue()
     }
     return shelf
@@ -97,7 +96,7 @@ export class Shelf {
 
   async #writePage(): Promise<void> {
     const [records, kept] = [[...this.#openPage], this.#openPage.length]
-    let bytes = bytesIn(records)
+    let bytes = totalLength(records)
     for (const record of this.#unsaved) {
       records.push(record)
       if ((bytes += record.length) >= PAGE_BYTES) break
