@@ -30,15 +30,26 @@ fn explain(cause: &io::Error, code: Code, what: &str) -> Error {
     code.because(format!("{what} is malformed: {cause}."))
 }
 
+fn read_count(most: usize, reader: &mut impl Read) -> io::Result<usize> {
+    let count = u32::deserialize_reader(reader)? as usize;
+    if count > most {
+        return Err(malformed("a list is too long"));
+    }
+    Ok(count)
+}
+
 /// A list with a limit. A longer one is refused before any of its items is read.
 pub fn read_at_most<const MOST: usize, T: BorshDeserialize, R: Read>(
     reader: &mut R,
 ) -> io::Result<Vec<T>> {
-    let count = u32::deserialize_reader(reader)? as usize;
-    if count > MOST {
-        return Err(malformed("a list is too long"));
-    }
+    let count = read_count(MOST, reader)?;
     (0..count).map(|_| T::deserialize_reader(reader)).collect()
+}
+
+/// As [`read_at_most`], but not a byte at a time.
+pub fn read_bytes_at_most<const MOST: usize, R: Read>(reader: &mut R) -> io::Result<Vec<u8>> {
+    let count = read_count(MOST, reader)? as u32;
+    Vec::deserialize_reader(&mut count.to_le_bytes().as_slice().chain(reader))
 }
 
 pub fn malformed(cause: &'static str) -> io::Error {

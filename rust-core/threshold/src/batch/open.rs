@@ -146,8 +146,7 @@ impl Opening {
             header_hash: header.hash(),
             root: header.commitment,
             cover: shape
-                .cover(&leaves)
-                .into_iter()
+                .cover(leaves.clone())
                 .map(|node| (node, Place::of(&shape, node, leaf_spans)))
                 .collect(),
             paths: paths.to_vec(),

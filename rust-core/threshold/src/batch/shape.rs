@@ -3,6 +3,7 @@
 //! Node `i` at height `h` spans leaves `i * 2^h` up to `(i + 1) * 2^h`, cut off at the last leaf.
 //! A node with no right child is the same node as its left child: same position, seed and hash.
 
+use std::iter::successors;
 use std::ops::Range;
 
 use borsh::BorshSerialize;
@@ -175,22 +176,20 @@ impl Shape {
     }
 
     /// The fewest nodes that holders can open and that span exactly these leaves, from left to right.
-    pub fn cover(&self, leaves: &Range<u32>) -> Vec<Node> {
-        let mut cover = Vec::new();
-        let mut leaf = leaves.start;
-        while leaf < leaves.end {
-            let starting_here = (0..=self.height.min(leaf.trailing_zeros())).rev();
-            let node = starting_here
+    pub fn cover(self, leaves: Range<u32>) -> impl Iterator<Item = Node> + Clone {
+        let widest_from = move |leaf: u32| {
+            let heights = (0..=self.height.min(leaf.trailing_zeros())).rev();
+            heights
                 .map(|height| Node::above(leaf, height))
                 .find(|&node| {
                     (self.is_wrapped(node.height) || self.scheme == Scheme::Hise)
                         && self.end_leaf(node) <= leaves.end
                 })
-                .expect("every leaf is wrapped");
-            cover.push(node);
-            leaf = self.end_leaf(node);
-        }
-        cover
+        };
+        let next = move |leaf| {
+            (leaf < leaves.end).then(|| widest_from(leaf).expect("every leaf is wrapped"))
+        };
+        successors(next(leaves.start), move |&node| next(self.end_leaf(node)))
     }
 }
 
@@ -211,14 +210,14 @@ mod tests {
             .unwrap();
             for start in 0..count {
                 for end in start + 1..=count {
-                    let cover = shape.cover(&(start..end));
+                    let cover = Vec::from_iter(shape.cover(start..end));
                     let positions = cover.iter().map(|&node| shape.position(node));
                     let records: Vec<_> = positions.flat_map(|at| at.start..at.end).collect();
                     assert_eq!(records, (start..end).collect::<Vec<_>>());
                     assert!(cover.len() as u32 <= 14 * shape.height.div_ceil(3).max(1));
                 }
             }
-            assert_eq!(shape.cover(&(0..count)), [shape.root()]);
+            assert!(shape.cover(0..count).eq([shape.root()]));
         }
     }
 }

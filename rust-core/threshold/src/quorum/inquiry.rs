@@ -39,11 +39,11 @@ impl Inquiry {
         if let Ask::Encrypt { freshness, .. } = &request.ask {
             booth.redeem(freshness, now)?;
         }
-        let plan = Plan::new(membership, from, request)?;
         let is_reader = membership.role_of(&from) == Some(Role::Reader);
-        if is_reader {
-            grants.require(membership, from, &plan.request.ask, now.wall as i64)?;
-        }
+        let plan = Plan::new(membership, from, request, |ask| match is_reader {
+            true => grants.require(membership, from, ask, now.wall as i64),
+            false => Ok(()),
+        })?;
         // In a restored group, a reader could otherwise sign a header of its own and be given its key.
         let is_known =
             |header: &Header| membership.author_status(&header.author) == AuthorStatus::Known;

@@ -21,6 +21,8 @@ pub mod tickets;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod harness;
 #[cfg(test)]
+mod limit_tests;
+#[cfg(test)]
 mod tests;
 
 pub use inquiry::Inquiry;

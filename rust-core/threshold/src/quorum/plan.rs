@@ -6,7 +6,7 @@ use super::endorsing::Endorsing;
 use super::function::Function;
 use super::hise::NodeKeys;
 use super::proven::Proven;
-use super::request::{Ask, MAX_ITEMS, MAX_SIGNED_MESSAGE_BYTES, RangeAsk, Request};
+use super::request::{Ask, MAX_ITEMS, MAX_NODES, MAX_SIGNED_MESSAGE_BYTES, RangeAsk, Request};
 use super::signing::Signing;
 use crate::batch::{Place, Shape};
 use crate::dprf::bases::{Bases, Pairings};
@@ -16,8 +16,6 @@ use crate::keys::{KeyId, Scheme};
 use crate::layout::Layout;
 use crate::membership::{AuthorStatus, Membership, Role};
 use crate::{Code, Result, ensure};
-
-const MAX_NODES: usize = 1 << 20;
 
 /// Fails unless a header is of this group, and by a device that could have written it.
 fn check_origin(membership: &Membership, header: &Header) -> Result<()> {
@@ -71,7 +69,13 @@ pub struct Plan {
 
 impl Plan {
     /// Applies every rule but freshness and authors' signatures. A requester holds itself to them too.
-    pub fn new(membership: &Membership, requester: DeviceId, request: Request) -> Result<Self> {
+    /// `permit` has its say before anything is allocated.
+    pub fn new(
+        membership: &Membership,
+        requester: DeviceId,
+        request: Request,
+        permit: impl FnOnce(&Ask) -> Result<()>,
+    ) -> Result<Self> {
         let mut plan = Self {
             request,
             parts: Vec::new(),
@@ -80,6 +84,7 @@ impl Plan {
         };
         plan.check_standing(membership)?;
         plan.check_items(membership)?;
+        permit(&plan.request.ask)?;
         plan.cut(membership)?;
         Ok(plan)
     }
@@ -187,17 +192,13 @@ impl Plan {
                 .take(1)
                 .for_each(|key| add(key.id, 0, 1)),
             Ask::DecryptRanges(ranges) => {
+                self.cover.reserve_exact(count_nodes(ranges)?);
                 for (item, (batch, range)) in ranges.iter().enumerate() {
-                    let places = places_of(&batch.header, range)?;
-                    ensure!(
-                        self.cover.len() + places.len() <= MAX_NODES,
-                        LimitExceeded,
-                        "One request opens at most {MAX_NODES} nodes."
-                    );
-                    places
+                    let start = self.cover.len();
+                    self.cover.extend(places_of(&batch.header, range)?);
+                    self.cover[start..]
                         .chunks(share_of(24))
                         .for_each(|chunk| add(batch.header.key, item, chunk.len()));
-                    self.cover.extend(places);
                 }
             }
             ask => {
@@ -254,7 +255,7 @@ impl Plan {
 }
 
 /// The nodes that open a range. A holder works them out itself.
-fn places_of(header: &Header, range: &RangeAsk) -> Result<Vec<Place>> {
+fn places_of(header: &Header, range: &RangeAsk) -> Result<impl Iterator<Item = Place>> {
     let shape = Shape::of(header)?;
     let leaves = shape.leaves_holding(range.records)?;
     ensure!(
@@ -262,9 +263,9 @@ fn places_of(header: &Header, range: &RangeAsk) -> Result<Vec<Place>> {
         Denied,
         "A range may not split a leaf."
     );
-    let cover = shape.cover(&leaves);
+    let cover = shape.cover(leaves);
     let timed = if matches!(header.layout, Layout::LogBatch(..)) {
-        cover.len()
+        cover.clone().count()
     } else {
         0
     };
@@ -273,11 +274,23 @@ fn places_of(header: &Header, range: &RangeAsk) -> Result<Vec<Place>> {
         InvalidMessage,
         "A log's nodes are asked for with their times, and no others are."
     );
-    let place = |(at, node)| Place {
+    Ok(cover.enumerate().map(move |(at, node)| Place {
         records: shape.position(node),
         times: range.times.get(at).copied(),
-    };
-    Ok(cover.into_iter().enumerate().map(place).collect())
+    }))
+}
+
+/// A few bytes can ask for a million nodes, so they are counted before any is kept.
+fn count_nodes(ranges: &[(SignedHeader, RangeAsk)]) -> Result<usize> {
+    ranges.iter().try_fold(0, |before, (batch, range)| {
+        let count = before + places_of(&batch.header, range)?.count();
+        ensure!(
+            count <= MAX_NODES,
+            LimitExceeded,
+            "One request opens at most {MAX_NODES} nodes."
+        );
+        Ok(count)
+    })
 }
 
 fn check_item_count(count: usize) -> Result<()> {

@@ -4,6 +4,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::tickets::Freshness;
 use crate::batch::Position;
+use crate::encoding::{read_at_most, read_bytes_at_most};
 use crate::grants::Grant;
 use crate::header::{Header, SignedHeader};
 use crate::keys::KeyId;
@@ -11,6 +12,7 @@ use crate::layout::Span;
 use crate::transcript::Hash;
 
 pub const MAX_ITEMS: usize = 100_000;
+pub const MAX_NODES: usize = 1 << 20;
 pub const MAX_REQUEST_BYTES: usize = 32 << 20;
 pub const MAX_SIGNED_MESSAGE_BYTES: usize = 16 << 20;
 
@@ -18,12 +20,17 @@ pub const MAX_SIGNED_MESSAGE_BYTES: usize = 16 << 20;
 pub enum Ask {
     Encrypt {
         freshness: Freshness,
+        #[borsh(deserialize_with = "read_at_most::<MAX_ITEMS, _, _>")]
         headers: Vec<Header>,
     },
-    Decrypt(Vec<SignedHeader>),
-    DecryptRanges(Vec<(SignedHeader, RangeAsk)>),
+    Decrypt(#[borsh(deserialize_with = "read_at_most::<MAX_ITEMS, _, _>")] Vec<SignedHeader>),
+    DecryptRanges(
+        #[borsh(deserialize_with = "read_at_most::<MAX_ITEMS, _, _>")]
+        Vec<(SignedHeader, RangeAsk)>,
+    ),
     Sign {
         key: KeyId,
+        #[borsh(deserialize_with = "read_bytes_at_most::<MAX_SIGNED_MESSAGE_BYTES, _>")]
         message: Vec<u8>,
     },
     Grant(Box<Grant>),
@@ -34,6 +41,7 @@ pub struct RangeAsk {
     /// Whole leaves, so that they are all that the answer opens.
     pub records: Position,
     /// In a log, the times under each node of their cover.
+    #[borsh(deserialize_with = "read_at_most::<MAX_NODES, _, _>")]
     pub times: Vec<Span>,
 }
 

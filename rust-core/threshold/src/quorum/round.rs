@@ -48,6 +48,7 @@ impl Round {
                 epoch: epoch.hash(),
                 ask,
             },
+            |_| Ok(()),
         )?;
         Ok(Self {
             progress: plan.parts.iter().map(|_| Progress::Untouched).collect(),

@@ -7,6 +7,8 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 use rand_core::Rng as _;
 
+use crate::encoding::read_at_most;
+use crate::membership::MAX_HOLDERS;
 use crate::transcript::{Hash, Transcript};
 use crate::{Result, Rng, ensure};
 
@@ -33,6 +35,7 @@ impl Clocks {
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Freshness {
     /// One from each holder that is asked.
+    #[borsh(deserialize_with = "read_at_most::<MAX_HOLDERS, _, _>")]
     pub tickets: Vec<Ticket>,
     /// Rises with each request that a device sends.
     pub counter: u64,
