@@ -5,7 +5,11 @@ use quorate_threshold::fuzzing::{Target, tagged};
 use crate::Result;
 use crate::circuit::{BitOrder, Circuit, Parser, Value};
 
-pub const BRISTOL: Target = Target { seeds, run };
+pub const BRISTOL: Target = Target {
+    seeds,
+    run,
+    parsers: &[],
+};
 
 pub const FASHION: &str = "6 11\n2 2 2\n1 4\n\n2 1 1 3 4 XOR\n4 2 0 1 2 3 5 6 MAND\n1 1 5 7 EQW\n1 1 4 8 INV\n1 1 1 9 EQ\n1 1 1 10 EQW\n";
 const OLDER: &str = "3 7\r\n2 2 2\r\n\r\n2 1 0 2 4 AND\r\n2 1 1 3 5 XOR\r\n1 1 4 6 NOT";

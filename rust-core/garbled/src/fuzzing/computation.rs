@@ -10,7 +10,16 @@ use super::scenes::{IMPORT, PARTIES, Recording, Scene, backup};
 use crate::credentials::{Backup, Key, Request};
 use crate::protocol::{Kind, Role, Step};
 
-pub const COMPUTATION: Target = Target { seeds, run };
+pub const COMPUTATION: Target = Target {
+    seeds,
+    run,
+    parsers: &[
+        ("request", &[0]),
+        ("backup", &[1]),
+        ("record", &[2]),
+        ("message", &[3]),
+    ],
+};
 
 /// One party in one scene: what it is told, and the outputs that it learns.
 struct Part {

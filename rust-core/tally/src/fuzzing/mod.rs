@@ -13,7 +13,18 @@ use crate::register::Entry;
 use crate::*;
 use committee::{QUERIES, TALLIES, Tally, author, query};
 
-pub const TALLY: Target = Target { seeds, run };
+pub const TALLY: Target = Target {
+    seeds,
+    run,
+    parsers: &[
+        ("key", &[0]),
+        ("input", &[1]),
+        ("request", &[2]),
+        ("record", &[3]),
+        ("message", &[4]),
+        ("result", &[5]),
+    ],
+};
 
 fn seeds() -> Vec<Vec<u8>> {
     let mut seeds = Vec::new();

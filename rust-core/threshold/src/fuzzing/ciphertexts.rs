@@ -12,7 +12,11 @@ use crate::keys::Scheme;
 use crate::quorum::{Ask, current_key};
 use crate::stream::StreamCursor;
 
-pub const CIPHERTEXTS: Target = Target { seeds, run };
+pub const CIPHERTEXTS: Target = Target {
+    seeds,
+    run,
+    parsers: &[("message", &[0]), ("stream", &[1]), ("batch", &[2])],
+};
 
 const MESSAGE: &[u8] = b"a message";
 /// Longer ranges would only slow the search.

@@ -7,7 +7,16 @@ use quorate_curve::{CurveGroup, G1, G2, Gt, Scalar};
 use super::{Target, canonical, tagged};
 use crate::encoding::Point;
 
-pub const POINTS: Target = Target { seeds, run };
+pub const POINTS: Target = Target {
+    seeds,
+    run,
+    parsers: &[
+        ("element", &[0, 6, 7]),
+        ("gt", &[1]),
+        ("compressed", &[2, 3]),
+        ("uncompressed", &[4, 5]),
+    ],
+};
 
 fn seeds() -> Vec<Vec<u8>> {
     let scalars = [Scalar::ZERO, Scalar::ONE, -Scalar::ONE, Scalar::from(7)];

@@ -15,7 +15,16 @@ use crate::quorum::harness::NOW;
 use crate::quorum::{Ask, Inquiry, RangeAsk, Round, current_key};
 use crate::transcript::Hash;
 
-pub const REQUESTS: Target = Target { seeds, run };
+pub const REQUESTS: Target = Target {
+    seeds,
+    run,
+    parsers: &[
+        ("request", &[0]),
+        ("answer", &[1]),
+        ("permit", &[2]),
+        ("grants", &[3]),
+    ],
+};
 
 /// An honest request of one part, the other holder's answer, and what that gives.
 struct Exchange {

@@ -16,7 +16,18 @@ use crate::header::Label;
 use crate::jobs::{self, Bytes, Jobs, Offer, Step, Work, block_on};
 use crate::keys::{self, bls_key_from_bytes};
 
-pub const SHARES: Target = Target { seeds, run };
+pub const SHARES: Target = Target {
+    seeds,
+    run,
+    parsers: &[
+        ("share", &[0]),
+        ("request", &[1]),
+        ("answer", &[2]),
+        ("ciphertext", &[3]),
+        ("bls", &[4, 5, 6]),
+        ("job", &[7]),
+    ],
+};
 
 const MESSAGE: &[u8] = b"a message";
 const SECRET: [u8; 32] = [7; 32];

@@ -1,5 +1,6 @@
 //! What the harnesses of every crate have in common.
 
+use std::collections::BTreeSet;
 use std::panic::catch_unwind;
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -14,6 +15,8 @@ pub struct Target {
     pub seeds: fn() -> Vec<Vec<u8>>,
     /// `None` if the input was refused. No seed may be, which shows that the harness reaches the end.
     pub run: fn(&[u8]) -> Option<()>,
+    /// Each parser's name, and the first bytes that lead to it. Empty if there is only one.
+    pub parsers: &'static [(&'static str, &'static [u8])],
 }
 
 /// The same on every run, so that a finding repeats.
@@ -66,6 +69,12 @@ impl Target {
         for (number, seed) in seeds.iter().enumerate() {
             assert!((self.run)(seed).is_some(), "seed {number} was refused");
         }
+        let named = self.parsers.iter().flat_map(|(_, tags)| *tags);
+        let seeded = seeds.iter().map(|seed| &seed[0]);
+        assert!(
+            self.parsers.is_empty() || BTreeSet::from_iter(named) == BTreeSet::from_iter(seeded),
+            "every format needs a name and a seed"
+        );
         for seed in seeds.iter().cycle().take(rounds) {
             let input = mutated(seed, &mut rng);
             let outcome = catch_unwind(|| (self.run)(&input));

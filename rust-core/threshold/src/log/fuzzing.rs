@@ -13,7 +13,17 @@ use crate::header::{Label, SignedHeader};
 use crate::layout::{Layout, Span};
 use crate::quorum::Ask;
 
-pub const LOGS: Target = Target { seeds, run };
+pub const LOGS: Target = Target {
+    seeds,
+    run,
+    parsers: &[
+        ("index", &[0]),
+        ("page", &[1]),
+        ("journal", &[2, 3]),
+        ("batch", &[4]),
+        ("leaf", &[5]),
+    ],
+};
 
 const KEY: journal::JournalKey = [1; 32];
 const WINDOW: Span = Span {

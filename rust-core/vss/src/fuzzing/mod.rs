@@ -5,7 +5,7 @@ mod players;
 
 use std::rc::Rc;
 
-use quorate_threshold::fuzzing::{Target, fixed_rng, tagged, take};
+use quorate_threshold::fuzzing::{Target, fixed_rng, tagged};
 use quorate_threshold::jobs::block_on;
 
 use crate::Parameters;
@@ -13,19 +13,29 @@ use crate::ceremony::{self, Ceremony};
 use crate::echo::fuzzing as frames;
 use crate::encoding::Format;
 
-pub const VSS: Target = Target { seeds, run };
+pub const VSS: Target = Target {
+    seeds,
+    run,
+    parsers: &[
+        ("ceremony", &[0]),
+        ("setup", &[1]),
+        ("kzg", &[2, 3]),
+        ("message", &[4]),
+        ("record", &[5]),
+        ("frame", &[6]),
+    ],
+};
 
 fn seeds() -> Vec<Vec<u8>> {
-    let families = (0u8..).zip([files::seeds(), players::seeds(), frames::seeds()]);
-    let seeds = families.flat_map(|(tag, seeds)| seeds.into_iter().map(move |it| tagged(tag, &it)));
-    seeds.collect()
+    let frames = frames::seeds().into_iter().map(|it| tagged(6u8, &it));
+    [files::seeds(), players::seeds(), frames.collect()].concat()
 }
 
-fn run(mut input: &[u8]) -> Option<()> {
-    match take(&mut input)? {
-        0u8 => files::run(input),
-        1 => players::run(input),
-        2 => frames::run(input),
+fn run(input: &[u8]) -> Option<()> {
+    match input {
+        [0..=3, ..] => files::run(input),
+        [4 | 5, ..] => players::run(input),
+        [6, rest @ ..] => frames::run(rest),
         _ => None,
     }
 }

@@ -84,7 +84,7 @@ static OUTCOMES: LazyLock<[Outcome; 3]> =
 pub fn seeds() -> Vec<Vec<u8>> {
     let message = |place @ (to, round, from): (u8, u8, u8)| {
         tagged(
-            (0u8, place),
+            (4u8, place),
             &HEARD[usize::from(to)][usize::from(round)][usize::from(from)],
         )
     };
@@ -95,15 +95,15 @@ pub fn seeds() -> Vec<Vec<u8>> {
         .zip(&*OUTCOMES)
         .map(|(index, it)| (index, it.share.to_vec(), &it.share_proof));
     let shares = encode(&Vec::from_iter(shares));
-    let record = |check_all| tagged((1u8, check_all, &OUTCOMES[0].record), &shares);
+    let record = |check_all| tagged((5u8, check_all, &OUTCOMES[0].record), &shares);
     seeds.extend([false, true].map(record));
     seeds
 }
 
 pub fn run(mut input: &[u8]) -> Option<()> {
     match take(&mut input)? {
-        0u8 => message(take(&mut input)?, input),
-        1 => {
+        4u8 => message(take(&mut input)?, input),
+        5 => {
             let (check_all, record): (bool, Vec<u8>) = take(&mut input)?;
             let shares: Vec<(u32, Vec<u8>, Vec<u8>)> = take(&mut input)?;
             let shares = shares.into_iter().map(|(index, value, proof)| Opening {

@@ -13,7 +13,11 @@ use super::{LIFE, Moment, handle};
 use crate::fuzzing::group::key_of;
 use crate::fuzzing::{Target, canonical, fixed_rng, pick, tagged, take};
 
-pub const CEREMONY: Target = Target { seeds, run };
+pub const CEREMONY: Target = Target {
+    seeds,
+    run,
+    parsers: &[],
+};
 
 fn seeds() -> Vec<Vec<u8>> {
     let mut seeds = Vec::new();

@@ -10,7 +10,11 @@ use super::{LIFE, handle, recovery};
 use crate::encoding::encode;
 use crate::fuzzing::{Target, canonical, fixed_rng, pick, tagged, take};
 
-pub const STORED: Target = Target { seeds, run };
+pub const STORED: Target = Target {
+    seeds,
+    run,
+    parsers: &[("state", &[0]), ("backup", &[1, 2])],
+};
 
 /// The devices once the group has its recovery key.
 fn devices() -> impl Iterator<Item = &'static Membership> + Clone {
