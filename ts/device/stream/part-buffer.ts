@@ -50,6 +50,8 @@ export class PartBuffer {
     }
     this.#buffer.set(taken, this.#length)
     this.#length = length
+    // A buffer that spans parts is still in use, and will be too old for a quick collection.
+    if (chunk.buffer.byteLength < this.#capacity) collectAfter(taken.length)
     return chunk.subarray(taken.length)
   }
 
@@ -59,7 +61,6 @@ export class PartBuffer {
     this.#whole.push(this.#buffer.subarray(0, size))
     ;[this.#buffer, this.#length] = [new Uint8Array(), 0]
     this.fill(excess, excess.length)
-    collectAfter(size)
   }
 
   /** Hands over the whole parts, if there are any. They are overwritten once `use` has finished. */
