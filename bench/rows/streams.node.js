@@ -51,12 +51,11 @@ export default [
         `import { createReadStream, createWriteStream } from 'node:fs'
         import { pipeline } from 'node:stream/promises'
         import { createTestGroup } from 'quorate/testing'
-        import { peakMemory } from './bench/lib/command.js'
         const { members, close } = await createTestGroup({ size: 2 })
         const [file, peaks, started] = [${JSON.stringify(join(folder, 'sealed'))}, [], performance.now()]
         async function copy(...streams) {
           await pipeline(...streams)
-          peaks.push(peakMemory({ pid: process.pid, exitCode: null }))
+          peaks.push(1024 * process.resourceUsage().maxRSS)
           return streams[2].bytesWritten
         }
         await copy(createReadStream('/dev/zero', { end: ${BYTES - 1} }), members[0].encryptStream(), createWriteStream(file))
