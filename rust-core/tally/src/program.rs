@@ -1,6 +1,7 @@
 //! What to compute from the shared sums. It is data, so that every holder can check it and run it.
 
 use borsh::{BorshDeserialize, BorshSerialize};
+use quorate_threshold::encoding::read_at_most;
 use quorate_threshold::{Code, Result, ensure};
 
 use crate::field::Field;
@@ -26,8 +27,10 @@ pub enum Step {
 
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Program {
+    #[borsh(deserialize_with = "read_at_most::<MAX_STEPS, _, _>")]
     pub steps: Vec<Step>,
     /// The values that the requester learns.
+    #[borsh(deserialize_with = "read_at_most::<MAX_STEPS, _, _>")]
     pub outputs: Vec<u32>,
 }
 

@@ -2,7 +2,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use curve25519_dalek::Scalar;
-use quorate_threshold::encoding::{decode, encode};
+use quorate_threshold::encoding::{decode, encode, read_at_most};
 use quorate_threshold::identity::DeviceId;
 use quorate_threshold::keys::{KeyId, Scheme};
 use quorate_threshold::membership::Role;
@@ -22,7 +22,7 @@ const MAX_AUTHORS_AT_ONCE: usize = 4096;
 pub enum Question {
     Sum,
     /// A limit for each slot.
-    Exceeds(Vec<i64>),
+    Exceeds(#[borsh(deserialize_with = "read_at_most::<DEGREE, _, _>")] Vec<i64>),
     Custom(Program),
 }
 
@@ -36,8 +36,8 @@ pub enum Task {
         slots: u16,
         question: Question,
     },
-    Enrol(Vec<DeviceId>),
-    Revoke(Vec<DeviceId>),
+    Enrol(#[borsh(deserialize_with = "read_at_most::<MAX_AUTHORS_AT_ONCE, _, _>")] Vec<DeviceId>),
+    Revoke(#[borsh(deserialize_with = "read_at_most::<MAX_AUTHORS_AT_ONCE, _, _>")] Vec<DeviceId>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
@@ -274,4 +274,14 @@ impl<'a> Results<'a> {
         self.interpolation()
             .open(&columns.collect::<Result<Vec<_>>>()?)
     }
+}
+
+#[test]
+fn a_long_list_is_refused_before_its_items_are_read() {
+    use quorate_threshold::fuzzing::assert_list_limit;
+    assert_list_limit::<Task>(2u8, 4096);
+    assert_list_limit::<Task>(3u8, 4096);
+    assert_list_limit::<Question>(1u8, 2048);
+    assert_list_limit::<Program>((), 32_768);
+    assert_list_limit::<Program>(0u32, 32_768);
 }

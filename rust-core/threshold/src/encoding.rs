@@ -33,7 +33,9 @@ fn explain(cause: &io::Error, code: Code, what: &str) -> Error {
 fn read_count(most: usize, reader: &mut impl Read) -> io::Result<usize> {
     let count = u32::deserialize_reader(reader)? as usize;
     if count > most {
-        return Err(malformed("a list is too long"));
+        return Err(malformed(format!(
+            "a list or name is too long, as it may have at most {most} items"
+        )));
     }
     Ok(count)
 }
@@ -52,8 +54,13 @@ pub fn read_bytes_at_most<const MOST: usize, R: Read>(reader: &mut R) -> io::Res
     Vec::deserialize_reader(&mut count.to_le_bytes().as_slice().chain(reader))
 }
 
-pub fn malformed(cause: &'static str) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, cause)
+pub fn read_text_at_most<const MOST: usize, R: Read>(reader: &mut R) -> io::Result<String> {
+    let bytes = read_bytes_at_most::<MOST, R>(reader)?;
+    String::from_utf8(bytes).map_err(|_| malformed("a name is not UTF-8"))
+}
+
+pub fn malformed(cause: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause.into())
 }
 
 /// A group element in its standard encoding. Decoding checks that it is canonical and in the subgroup.

@@ -10,9 +10,9 @@ use ff::{Field, PrimeField};
 use group::Group;
 use quorate_curve::G1;
 
-use crate::encoding::{Point, malformed, read_at_most};
+use crate::encoding::{Point, malformed, read_at_most, read_text_at_most};
 use crate::groups::CommitmentGroup;
-use crate::membership::MAX_HOLDERS;
+use crate::membership::{MAX_HOLDERS, MAX_NAME_BYTES};
 use crate::sharing::{Commitment, Hiding, Share};
 use crate::transcript::Transcript;
 use crate::{Code, Error, Result, ensure};
@@ -132,6 +132,7 @@ pub struct Key {
     pub id: KeyId,
     pub scheme: Scheme,
     /// Shared by the rotations of a key. The last of them in an epoch's list is the current one.
+    #[borsh(deserialize_with = "read_text_at_most::<MAX_NAME_BYTES, _>")]
     pub name: String,
     /// Whether the secret once existed in one place.
     pub imported: bool,

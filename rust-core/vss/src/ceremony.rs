@@ -9,6 +9,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use ff::Field;
 use group::{Curve, CurveAffine, Group, GroupEncoding};
 use quorate_curve::{G1, G2, Scalar};
+use quorate_threshold::encoding::read_at_most;
 use quorate_threshold::jobs::Jobs;
 use quorate_threshold::proof::{Equation, Proof};
 use quorate_threshold::transcript::{Hash, Transcript};
@@ -31,8 +32,11 @@ struct Contribution {
 
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(crate) struct File {
+    #[borsh(deserialize_with = "read_at_most::<MAX_POWERS, _, _>")]
     g1: Vec<PointBytes>,
+    #[borsh(deserialize_with = "read_at_most::<MAX_POWERS, _, _>")]
     g2: Vec<[u8; 96]>,
+    #[borsh(deserialize_with = "read_at_most::<MAX_CONTRIBUTIONS, _, _>")]
     contributions: Vec<Contribution>,
 }
 
@@ -69,15 +73,6 @@ fn check_powers(powers: usize) -> Result<()> {
     Ok(())
 }
 
-fn check_contributions(count: usize) -> Result<()> {
-    ensure!(
-        count <= MAX_CONTRIBUTIONS,
-        LimitExceeded,
-        "A ceremony has at most {MAX_CONTRIBUTIONS} contributions."
-    );
-    Ok(())
-}
-
 fn context(previous: &Hash) -> Transcript {
     let mut context = Transcript::new("quorate/vss/contribution");
     context.bytes(previous);
@@ -108,7 +103,6 @@ impl Ceremony {
             contributions,
         } = File::from_wire(bytes, Code::InvalidInput)?;
         check_powers(g1.len())?;
-        check_contributions(contributions.len())?;
         ensure!(
             g2.len() == g2_count(g1.len()),
             InvalidInput,
@@ -178,7 +172,11 @@ pub async fn contribute(jobs: &Jobs, bytes: &[u8], rng: &mut Rng) -> Result<(Has
         mut contributions,
         chain,
     } = Ceremony::verify(jobs, bytes, rng).await?;
-    check_contributions(contributions.len() + 1)?;
+    ensure!(
+        contributions.len() < MAX_CONTRIBUTIONS,
+        LimitExceeded,
+        "A ceremony has at most {MAX_CONTRIBUTIONS} contributions."
+    );
 
     let factor = Zeroizing::new(Scalar::random(rng));
     let mut power = Zeroizing::new(Scalar::ONE);
@@ -221,4 +219,12 @@ pub async fn contribute(jobs: &Jobs, bytes: &[u8], rng: &mut Rng) -> Result<(Has
         }
         .to_wire(),
     ))
+}
+
+#[test]
+fn a_long_list_is_refused_before_its_items_are_read() {
+    use quorate_threshold::fuzzing::assert_list_limit;
+    assert_list_limit::<File>((), 65_536);
+    assert_list_limit::<File>(0u32, 65_536);
+    assert_list_limit::<File>([0u32; 2], 65_536);
 }

@@ -5,7 +5,7 @@
 //! the three pairs has no cheat in it.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use quorate_threshold::encoding::{decode, encode};
+use quorate_threshold::encoding::{decode, encode, read_text_at_most};
 use quorate_threshold::ensure;
 use quorate_threshold::identity::DeviceId;
 use quorate_threshold::transcript::Transcript;
@@ -30,6 +30,7 @@ pub const AUTHORS: [[Role; 2]; 3] = [
 /// The public facts that a key is made with.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Description {
+    #[borsh(deserialize_with = "read_text_at_most::<MAX_NAME_BYTES, _>")]
     pub name: String,
     pub key_bits: u16,
     /// The two holders, and the client.

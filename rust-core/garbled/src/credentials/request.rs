@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use quorate_threshold::encoding::{decode, encode};
+use quorate_threshold::encoding::{decode, encode, read_at_most};
 use quorate_threshold::ensure;
 use quorate_threshold::identity::DeviceId;
 use quorate_threshold::transcript::Hash;
@@ -30,7 +30,7 @@ pub(super) enum Action {
     Refresh,
     Prepare,
     /// For each block, a garbled circuit's id and this holder's share of the block.
-    Encrypt(Vec<(Hash, Block)>),
+    Encrypt(#[borsh(deserialize_with = "read_at_most::<MAX_BLOCKS, _, _>")] Vec<(Hash, Block)>),
     Delete,
 }
 
@@ -50,7 +50,7 @@ impl Request {
         match &request.action {
             Action::Create(description, making) => making.validate(description)?,
             Action::Encrypt(blocks) => ensure!(
-                (1..=MAX_BLOCKS).contains(&blocks.len()),
+                !blocks.is_empty(),
                 InvalidMessage,
                 "A request has 1 to {MAX_BLOCKS} blocks."
             ),
@@ -199,4 +199,11 @@ impl Io {
         }
         Ok(())
     }
+}
+
+#[test]
+fn a_long_list_is_refused_before_its_items_are_read() {
+    use quorate_threshold::fuzzing::assert_list_limit;
+    assert_list_limit::<Action>(0u8, 64);
+    assert_list_limit::<Action>(3u8, 4);
 }

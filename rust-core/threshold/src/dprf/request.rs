@@ -4,7 +4,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::Input;
 use super::party::{Party, VERSION};
-use crate::encoding::decode;
+use crate::encoding::{decode, read_bytes_at_most};
 use crate::jobs::{Bytes, Jobs};
 use crate::keys::KeyId;
 use crate::{Code, Result, Rng, ensure};
@@ -27,6 +27,7 @@ pub struct Request {
     pub operation: Operation,
     pub quorum: Vec<u8>,
     /// For each item, its author and its commitment.
+    #[borsh(deserialize_with = "read_bytes_at_most::<{ 33 * MAX_MESSAGES }, _>")]
     pub items: Vec<u8>,
 }
 
@@ -83,7 +84,7 @@ impl Party {
             "This request is for another key."
         );
         ensure!(
-            request.items.len().is_multiple_of(33) && request.items().len() <= MAX_MESSAGES,
+            request.items.len().is_multiple_of(33),
             InvalidMessage,
             "The request is malformed."
         );
@@ -118,4 +119,10 @@ impl Party {
         }
         Ok(answer)
     }
+}
+
+#[test]
+fn a_long_list_is_refused_before_its_items_are_read() {
+    let start = (VERSION, [0u8; 16], Operation::Encrypt, 0u32);
+    crate::fuzzing::assert_list_limit::<Request>(start, 33 << 22);
 }

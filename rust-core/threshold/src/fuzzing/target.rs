@@ -46,6 +46,17 @@ pub fn canonical<T: BorshSerialize + BorshDeserialize>(bytes: &[u8]) -> Option<T
     Some(value)
 }
 
+/// Checks the limit on the list that follows `start` in a `T`. The list is cut off after its length,
+/// so only a check of the length can find it too long.
+#[track_caller]
+pub fn assert_list_limit<T: BorshDeserialize>(start: impl BorshSerialize, most: u32) {
+    let is_too_long = |length: u32| {
+        let decoded = borsh::from_slice::<T>(&encode(&(&start, length)));
+        decoded.is_err_and(|error| error.to_string().contains("too long"))
+    };
+    assert_eq!([most, most + 1].map(is_too_long), [false, true]);
+}
+
 /// An input for [`spliced`] that leaves the message as it is. A long one stays mostly out of the corpus.
 pub fn unchanged(message: &[u8]) -> Vec<u8> {
     let start = &message[..message.len().min(512)];

@@ -6,8 +6,10 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use curve25519_dalek::RistrettoPoint;
 use group::Group;
 
-use super::epoch::{Charter, Epoch, MAX_KEYS, MAX_MEMBERS, Member, RecoveryKey, Role, check_name};
-use crate::encoding::read_at_most;
+use super::epoch::{
+    Charter, Epoch, MAX_KEYS, MAX_MEMBERS, MAX_NAME_BYTES, Member, RecoveryKey, Role, check_name,
+};
+use crate::encoding::{read_at_most, read_text_at_most};
 use crate::identity::DeviceId;
 use crate::keys::{KeyCommitment, KeyId, Scheme};
 use crate::transcript::{Hash, Transcript};
@@ -30,6 +32,7 @@ pub enum Change {
     AddKey(NewKey),
     RotateKey {
         scheme: Scheme,
+        #[borsh(deserialize_with = "read_text_at_most::<MAX_NAME_BYTES, _>")]
         name: String,
     },
     SetRecovery(RecoveryKey),
@@ -40,6 +43,7 @@ pub enum Change {
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct NewKey {
     pub scheme: Scheme,
+    #[borsh(deserialize_with = "read_text_at_most::<MAX_NAME_BYTES, _>")]
     pub name: String,
     pub imported: bool,
     /// The commitment to a secret that the proposer alone deals. Otherwise the dealers make one.

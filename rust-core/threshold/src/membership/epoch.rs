@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use borsh::{BorshDeserialize, BorshSerialize};
 use curve25519_dalek::RistrettoPoint;
 
-use crate::encoding::{Point, decode_start, encode, read_at_most};
+use crate::encoding::{Point, decode_start, encode, read_at_most, read_text_at_most};
 use crate::identity::DeviceId;
 use crate::keys::{Key, KeyId, Scheme};
 use crate::sorted::SortedSet;
@@ -66,6 +66,7 @@ impl Role {
 pub struct Member {
     pub id: DeviceId,
     pub role: Role,
+    #[borsh(deserialize_with = "read_text_at_most::<MAX_NAME_BYTES, _>")]
     pub name: String,
 }
 
@@ -79,7 +80,9 @@ pub struct Charter {
     #[borsh(deserialize_with = "read_at_most::<MAX_MEMBERS, _, _>")]
     pub members: Vec<Member>,
     /// Everyone who has ever had the right to encrypt.
+    #[borsh(deserialize_with = "SortedSet::read_at_most::<MAX_DEVICES, _>")]
     pub authors: SortedSet<DeviceId>,
+    #[borsh(deserialize_with = "SortedSet::read_at_most::<MAX_DEVICES, _>")]
     pub revoked: SortedSet<DeviceId>,
     pub recovery: Option<RecoveryKey>,
     /// Whether the keys came from a backup, which may not know all their authors.

@@ -1,7 +1,7 @@
 //! What players send each other, and how large it may be.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use quorate_threshold::encoding::read_at_most;
+use quorate_threshold::encoding::{read_at_most, read_bytes_at_most};
 use quorate_threshold::identity::Signature;
 use quorate_threshold::transcript::{Hash, Transcript};
 use quorate_threshold::{Code, Result, ensure};
@@ -21,7 +21,9 @@ pub(super) type View = Vec<Option<(Hash, Signature)>>;
 #[derive(BorshSerialize, BorshDeserialize)]
 pub(super) enum Body {
     Send {
+        #[borsh(deserialize_with = "read_bytes_at_most::<MAX_MESSAGE_BYTES, _>")]
         broadcast: Vec<u8>,
+        #[borsh(deserialize_with = "read_bytes_at_most::<MAX_MESSAGE_BYTES, _>")]
         direct: Vec<u8>,
     },
     Confirm(Hash),
@@ -48,12 +50,7 @@ impl Frame {
             LimitExceeded,
             "A frame is too long."
         );
-        let frame = Self::from_wire(bytes, Code::InvalidMessage)?;
-        if let Body::Send { broadcast, direct } = &frame.body {
-            check_length(broadcast)?;
-            check_length(direct)?;
-        }
-        Ok(frame)
+        Self::from_wire(bytes, Code::InvalidMessage)
     }
 }
 

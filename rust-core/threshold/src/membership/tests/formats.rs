@@ -7,7 +7,10 @@ use super::super::testing::device_key;
 use super::super::{Backup, Charter, Epoch, Membership, NewKey, RecoverySecret, Roster};
 use super::*;
 use crate::encoding::encode;
+use crate::fuzzing::assert_list_limit;
+use crate::keys::Key;
 use crate::keys::KeyCommitment;
+use crate::membership::Member;
 
 #[test]
 fn stored_state_is_checked_and_versioned() {
@@ -88,13 +91,8 @@ fn a_stranger_gets_no_answer() {
     });
 }
 
-/// Each list is cut off after its length, so only a check of the length can give this error.
 #[test]
 fn a_long_list_is_refused_before_its_items_are_read() {
-    fn is_too_long<T: borsh::BorshDeserialize>(start: &impl borsh::BorshSerialize) -> bool {
-        let decoded = borsh::from_slice::<T>(&encode(start));
-        decoded.is_err_and(|error| error.to_string().contains("too long"))
-    }
     let mut network = holders(2, 2);
     network.propose(0, Change::Refresh).unwrap();
     let mut proposal = None;
@@ -105,24 +103,25 @@ fn a_long_list_is_refused_before_its_items_are_read() {
         true
     });
     let proposal = proposal.unwrap();
-    for extra in [0u32, 1] {
-        let refused = [
-            is_too_long::<KeyCommitment>(&(1u8, 32 + extra)),
-            is_too_long::<NewKey>(&(Scheme::Bls, "key", true, Some((1u8, 1 + extra)))),
-            is_too_long::<Change>(&(0u8, 256 + extra)),
-            is_too_long::<Bundle>(&(&proposal, 32 + extra)),
-            is_too_long::<Change>(&(2u8, 256 + extra)),
-            is_too_long::<Change>(&(2u8, 0u32, 256 + extra)),
-            is_too_long::<Proposal>(&(&proposal.motion, 2u64, 0u8, 4096 + extra)),
-            is_too_long::<Proposal>(&(&proposal.motion, 2u64, 0u8, 0u32, 32 + extra)),
-            is_too_long::<Update>(&(128 + extra)),
-            is_too_long::<Evidence>(&(&network.at(0).epoch().head, 32 + extra)),
-            is_too_long::<Roster>(&(2u32, 32 + extra)),
-            is_too_long::<Charter>(&(2u32, 256 + extra)),
-            is_too_long::<News>(&(network.at(0).state.position(), 4096 + extra)),
-        ];
-        assert_eq!(refused, [extra == 1; 13]);
-    }
+    assert_list_limit::<KeyCommitment>(1u8, 32);
+    assert_list_limit::<NewKey>(Scheme::Bls, 64);
+    assert_list_limit::<NewKey>((Scheme::Bls, "key", true, Some(1u8)), 1);
+    assert_list_limit::<Key>(([0u8; 16], Scheme::Bls), 64);
+    assert_list_limit::<Member>((network.at(0).me(), Role::Holder), 64);
+    assert_list_limit::<Change>(0u8, 256);
+    assert_list_limit::<Change>(2u8, 256);
+    assert_list_limit::<Change>((2u8, 0u32), 256);
+    assert_list_limit::<Change>((4u8, Scheme::Bls), 64);
+    assert_list_limit::<Bundle>(&proposal, 32);
+    assert_list_limit::<Proposal>((&proposal.motion, 2u64, 0u8), 4096);
+    assert_list_limit::<Proposal>((&proposal.motion, 2u64, 0u8, 0u32), 32);
+    assert_list_limit::<Update>((), 128);
+    assert_list_limit::<Evidence>(&network.at(0).epoch().head, 32);
+    assert_list_limit::<Roster>(2u32, 32);
+    assert_list_limit::<Charter>(2u32, 256);
+    assert_list_limit::<Charter>([2u32, 0], 4096);
+    assert_list_limit::<Charter>([2u32, 0, 0], 4096);
+    assert_list_limit::<News>(network.at(0).state.position(), 4096);
     let epoch = network.at(0).epoch();
     let crowded = encode(&(&epoch.head, epoch.charter(), 257u32));
     assert_eq!(
