@@ -4,8 +4,6 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use quorate_threshold::fuzzing::Target;
-
 /// Aborts on a block of more than so many bytes. libFuzzer's `-malloc_limit_mb` works only with a
 /// sanitizer, which safe code has no other use for.
 pub struct Capped(pub usize);
@@ -28,25 +26,25 @@ unsafe impl GlobalAlloc for Capped {
 }
 
 /// Whether an input is for the parser that QUORATE_FUZZ_PARSER names. Without that, all are.
-pub fn is_chosen(target: &Target, input: &[u8]) -> bool {
+pub fn is_chosen(parsers: &[(&str, &'static [u8])], input: &[u8]) -> bool {
     static TAGS: OnceLock<Option<&[u8]>> = OnceLock::new();
     let tags = TAGS.get_or_init(|| {
         let chosen = std::env::var("QUORATE_FUZZ_PARSER").ok()?;
-        let found = target.parsers.iter().find(|(name, _)| *name == chosen);
-        let (_, tags) = found.unwrap_or_else(|| panic!("{chosen} is not in {:?}", target.parsers));
+        let found = parsers.iter().find(|(name, _)| *name == chosen);
+        let (_, tags) = found.unwrap_or_else(|| panic!("{chosen} is not in {parsers:?}"));
         Some(tags)
     });
     tags.is_none_or(|tags| input.first().is_some_and(|tag| tags.contains(tag)))
 }
 
 /// Adds a target's valid samples to the corpus, which is libFuzzer's first directory.
-pub fn write_seeds(target: &Target) {
+pub fn write_seeds(seeds: &[Vec<u8>], run: fn(&[u8]) -> Option<()>) {
     let mut paths = std::env::args_os().skip(1).map(PathBuf::from);
     let Some(corpus) = paths.find(|path| path.is_dir()) else {
         return;
     };
-    for (number, seed) in (target.seeds)().iter().enumerate() {
-        assert!((target.run)(seed).is_some(), "seed {number} was refused");
+    for (number, seed) in seeds.iter().enumerate() {
+        assert!(run(seed).is_some(), "seed {number} was refused");
         std::fs::write(corpus.join(format!("seed-{number}")), seed).expect("a writable corpus");
     }
 }
@@ -57,8 +55,8 @@ macro_rules! fuzz {
         #[global_allocator]
         static ALLOCATOR: $crate::Capped = $crate::Capped($cap << 20);
 
-        libfuzzer_sys::fuzz_target!(init: $crate::write_seeds(&$target), |input: &[u8]| -> libfuzzer_sys::Corpus {
-            if !$crate::is_chosen(&$target, input) {
+        libfuzzer_sys::fuzz_target!(init: $crate::write_seeds(&($target.seeds)(), $target.run), |input: &[u8]| -> libfuzzer_sys::Corpus {
+            if !$crate::is_chosen($target.parsers, input) {
                 return libfuzzer_sys::Corpus::Reject;
             }
             ($target.run)(input);
