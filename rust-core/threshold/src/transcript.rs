@@ -71,31 +71,6 @@ impl Transcript {
     }
 }
 
-/// `blake3::keyed_hash` of each block, four at a time in SIMD lanes. `hashes` gets 32 bytes for each.
-pub fn keyed_hash_of_each(key: &[u8; 32], blocks: &[[u8; 64]], hashes: &mut [u8]) {
-    // The flags of BLAKE3's specification, for a keyed input that is one whole block.
-    const CHUNK_START: u8 = 1;
-    const CHUNK_END_AND_ROOT: u8 = 2 | 8;
-    const KEYED_HASH: u8 = 16;
-    let (platform, key) = (
-        blake3::platform::Platform::detect(),
-        Zeroizing::new(blake3::platform::words_from_le_bytes_32(key)),
-    );
-    for (blocks, hashes) in blocks.chunks(16).zip(hashes.chunks_mut(16 * 32)) {
-        let inputs: [_; 16] = std::array::from_fn(|at| &blocks[at % blocks.len()]);
-        platform.hash_many(
-            &inputs[..blocks.len()],
-            &key,
-            0,
-            blake3::IncrementCounter::No,
-            KEYED_HASH,
-            CHUNK_START,
-            CHUNK_END_AND_ROOT,
-            hashes,
-        );
-    }
-}
-
 impl Drop for Transcript {
     fn drop(&mut self) {
         // Wiping the whole hasher costs more than a short hash, which never touches its 2 kB stack.
@@ -110,21 +85,6 @@ impl Drop for Transcript {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// `hash_many` is not a documented part of the library.
-    #[test]
-    fn hashing_in_lanes_equals_hashing_each() {
-        let blocks: Vec<[u8; 64]> = (0..37).map(|number| [number; 64]).collect();
-        let mut hashes = vec![0; 32 * blocks.len()];
-        keyed_hash_of_each(&[7; 32], &blocks, &mut hashes);
-        assert_eq!(
-            hashes,
-            blocks
-                .iter()
-                .flat_map(|block| *blake3::keyed_hash(&[7; 32], block).as_bytes())
-                .collect::<Vec<_>>()
-        );
-    }
 
     #[test]
     fn field_boundaries_and_tags_matter() {

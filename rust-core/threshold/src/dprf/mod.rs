@@ -4,6 +4,7 @@
 pub(crate) mod bases;
 mod ddh;
 pub(crate) mod evaluation;
+mod keyed;
 pub(crate) mod party;
 mod replicated;
 mod request;

@@ -5,8 +5,8 @@ use rand_core::Rng as _;
 use zeroize::Zeroizing;
 
 use super::party::Seat;
-use super::{Dprf, Input};
-use crate::transcript::{Hash, keyed_hash_of_each};
+use super::{Dprf, Input, keyed};
+use crate::transcript::Hash;
 use crate::{Result, Rng, ensure, xor};
 
 pub const MAX_KEYS: u64 = 1 << 16;
@@ -72,14 +72,12 @@ impl Replicated {
     }
 
     /// XORs in the PRF under each key that falls to this party. Its holders in the quorum take turns.
-    fn add_own_part(&self, inputs: &[Input], quorum: &[u8], sums: &mut [u8]) {
+    fn add_own_part(&self, inputs: &[Input], quorum: &[u8], sums: &mut [Hash]) {
         let present: u64 = quorum.iter().map(|&index| bit(index)).sum();
-        let mut values = Zeroizing::new(vec![0; sums.len()]);
         for (&(set, number), key) in self.sets.iter().zip(self.keys.iter()) {
             let holders = set & present;
             if (holders & (bit(self.index) - 1)).count_ones() == number % holders.count_ones() {
-                keyed_hash_of_each(key, inputs, &mut values);
-                xor(sums, &values);
+                keyed::hash_each(key, inputs, |at, value| xor(&mut sums[at], value));
             }
         }
     }
@@ -98,9 +96,9 @@ impl Dprf for Replicated {
     }
 
     fn answer(&self, inputs: &[Input], quorum: &[u8], _: &mut Rng) -> Vec<u8> {
-        let mut answer = vec![0; 32 * inputs.len()];
+        let mut answer = vec![Hash::default(); inputs.len()];
         self.add_own_part(inputs, quorum, &mut answer);
-        answer
+        answer.into_flattened()
     }
 
     fn combine(
@@ -110,9 +108,9 @@ impl Dprf for Replicated {
         answers: &[(u8, &[u8])],
         outputs: &mut [Hash],
     ) -> std::result::Result<(), u8> {
+        outputs.fill(Hash::default());
+        self.add_own_part(inputs, quorum, outputs);
         let sums = outputs.as_flattened_mut();
-        sums.fill(0);
-        self.add_own_part(inputs, quorum, sums);
         answers.iter().for_each(|(_, answer)| xor(sums, answer));
         Ok(())
     }

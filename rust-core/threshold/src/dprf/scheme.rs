@@ -9,11 +9,11 @@ use zeroize::Zeroizing;
 
 use super::party::{Party, VERSION};
 use super::request::{MAX_MESSAGES, NOBODY, Operation, Request};
-use super::strides;
+use super::{keyed, strides};
 use crate::encoding::encode;
 use crate::jobs::{Bytes, Jobs};
 use crate::transcript::{Hash, Transcript};
-use crate::{Code, Result, Rng, ensure, xor};
+use crate::{Code, Result, Rng, ensure};
 
 const MAX_BYTES: u64 = 1 << 29;
 /// The version, the author and the commitment.
@@ -100,7 +100,7 @@ impl Job {
         let mut rest = &mut job.bytes[..];
         let cost = 0.1 + BYTE_COST * messages.len() as f64 / lengths.len().max(1) as f64;
         let commit = |items: std::ops::Range<usize>| {
-            for &length in &lengths[items] {
+            let draft = |&length: &u32| {
                 let (front, body) = rest
                     .split_off_mut(..OVERHEAD_BYTES + length as usize)
                     .expect("sized above")
@@ -111,11 +111,15 @@ impl Job {
                         .split_off(..length as usize)
                         .expect("checked above"),
                 );
+                (front, body)
+            };
+            let (mut fronts, bodies): (Vec<_>, Vec<_>) = lengths[items].iter().map(draft).unzip();
+            keyed::hash_each(&job.commitment_key, &bodies, |at, commitment| {
+                let front = &mut fronts[at];
                 front[..2].copy_from_slice(&[VERSION, party.seat.index]);
-                front[2..]
-                    .copy_from_slice(blake3::keyed_hash(&job.commitment_key, body).as_bytes());
+                front[2..].copy_from_slice(commitment);
                 job.request.items.extend_from_slice(&front[1..]);
-            }
+            });
         };
         jobs.slice(lengths.len(), cost, commit).await;
         Ok(job)
@@ -206,6 +210,7 @@ impl Job {
             )),
             &self.bytes[..],
         );
+        let mut keys = Zeroizing::new(vec![Hash::default(); stride.min(self.lengths.len())]);
         for items in strides(self.lengths.len(), stride) {
             let parts = answers.iter_mut().map(|(index, answer)| {
                 Ok((
@@ -216,13 +221,13 @@ impl Job {
                 ))
             });
             let parts = parts.collect::<Result<Vec<_>>>()?;
-            let mut keys = Zeroizing::new(vec![Hash::default(); items.len()]);
+            let keys = &mut keys[..items.len()];
             function
                 .combine(
                     &Request::inputs(&request.items()[items.clone()]),
                     &request.quorum,
                     &parts,
-                    &mut keys,
+                    keys,
                 )
                 .map_err(lied)?;
             let before = rest.len();
@@ -251,18 +256,16 @@ impl Job {
         bytes: &[u8],
         result: &mut Vec<u8>,
     ) -> Result<()> {
-        let Some((front, body)) = bytes.split_at_checked(FRONT_BYTES) else {
+        let Some((front, body)) = bytes.split_first_chunk::<FRONT_BYTES>() else {
             result.extend(key);
             return Ok(());
         };
         let is_encrypting = self.request.operation == Operation::Encrypt;
-        result.extend_from_slice(if is_encrypting { front } else { &[] });
+        if is_encrypting {
+            result.extend_from_slice(front);
+        }
         let start = result.len();
-        result.resize(start + body.len(), 0);
-        blake3::Hasher::new_keyed(key)
-            .finalize_xof()
-            .fill(&mut result[start..]);
-        xor(&mut result[start..], body);
+        keyed::append_masked(key, body, result);
         if !is_encrypting {
             let opens = blake3::keyed_hash(&self.commitment_key, &result[start..])
                 .as_bytes()
