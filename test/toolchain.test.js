@@ -16,7 +16,7 @@ function machineWith(programs) {
     writeFileSync(join(home, 'bin', name), `#!/bin/sh\n${note}\n${script}\n`, { mode: 0o755 })
   }
   return () => {
-    const script = "import { rustEnv } from './scripts/lib/rust.js'; console.log(rustEnv().PATH)"
+    const script = "import { rustEnv } from './scripts/lib/rust.js'; rustEnv()"
     const env = { HOME: home, PATH: join(home, 'bin') }
     const result = spawnSync(process.execPath, ['--input-type=module', '-e', script], {
       cwd: root,
@@ -29,32 +29,29 @@ function machineWith(programs) {
 }
 
 const rustc = (version, target) => `[ "$1" = --version ] && echo rustc ${version} || echo ${target}`
-const withoutTarget = rustc('1.95.0', '$HOME/target')
-const micromamba = `/bin/mkdir -p "$5/bin"; echo '#!/bin/sh\n${rustc('1.96.0', '/')}' > "$5/bin/rustc"; /bin/chmod +x "$5/bin/rustc"`
+const withoutTarget = rustc('1.100.1', '$HOME/target')
 
 describe('finding a Rust toolchain', () => {
   it('installs nothing if the one on PATH works', () => {
-    expect(machineWith({ rustc: rustc('1.100.0', '/'), rustup: '', micromamba })()).toMatchObject({
+    expect(machineWith({ rustc: rustc('1.100.0', '/'), rustup: '' })()).toMatchObject({
       status: 0,
       calls: [],
     })
   })
 
   it('asks rustup for the target, or for a newer Rust', () => {
-    const missing = machineWith({ rustc: withoutTarget, rustup: ': > "$HOME/target"', micromamba })
+    const missing = machineWith({ rustc: withoutTarget, rustup: ': > "$HOME/target"' })
     expect(missing()).toMatchObject({ status: 0, calls: ['rustup target add'] })
     const old = machineWith({
-      rustc: rustc('${RUSTUP_TOOLCHAIN:-1.80}.0', '$HOME/target'),
+      rustc: rustc('${RUSTUP_TOOLCHAIN:-1.99}.0', '$HOME/target'),
       rustup: ': > "$HOME/target"',
     })
     expect(old()).toMatchObject({ status: 0, calls: ['rustup toolchain install'] })
   })
 
-  it('turns to micromamba when rustup fails, and only once', () => {
-    const find = machineWith({ rustc: withoutTarget, rustup: 'exit 1', micromamba })
-    const calls = ['rustup target add', 'micromamba create --yes']
-    expect(find()).toMatchObject({ calls, stdout: expect.stringContaining('.cache/quorate/rust-1.96/bin') })
-    expect(find()).toMatchObject({ calls, status: 0 })
+  it('stops when rustup fails', () => {
+    const find = machineWith({ rustc: withoutTarget, rustup: 'echo offline >&2; exit 1' })
+    expect(find()).toMatchObject({ status: 1, stderr: expect.stringContaining('offline') })
   })
 
   it('otherwise says what to install', () => {

@@ -5,10 +5,9 @@ import type { CreateListenerOptions } from '@libp2p/interface'
 import { type NoiseInit, pureJsCrypto } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
 import { webSockets } from '@libp2p/websockets'
-import { WebSocket as NodeWebSocket } from 'ws'
 
 import type { Hasher } from './device/payload.js'
-import { UPGRADE_MS, WebSocketListener } from './network/websocket-listener.js'
+import { WebSocketListener } from './network/websocket-listener.js'
 
 export { collectAfter } from './node/garbage.js'
 
@@ -18,25 +17,8 @@ export const defaultHosts: readonly string[] | 'members' = 'members'
 /** Noise takes this cipher from node:crypto for all but short frames, and bun's lacks it. */
 export const noiseOptions: NoiseInit = getCiphers().includes('chacha20-poly1305') ? {} : { crypto: pureJsCrypto }
 
-function withResolvers(): object {
-  const resolvers = {}
-  const promise = new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject }))
-  return { ...resolvers, promise }
-}
-
-/** As in a browser, and unlike in `ws`, an error that nobody listens for does not end the process. */
-class WebSocket extends NodeWebSocket {
-  constructor(address: string | URL, protocols?: string | string[]) {
-    super(address, protocols, { handshakeTimeout: UPGRADE_MS })
-    this.on('error', () => undefined)
-  }
-}
-
 /** `tls` is for listening on /tls/ws. */
 export function platformTransports(tls?: ServerOptions): ReturnType<typeof webSockets>[] {
-  // libp2p needs these two, which Node 20 lacks.
-  if (!('withResolvers' in Promise)) Object.assign(Promise, { withResolvers })
-  if (!('WebSocket' in globalThis)) Object.assign(globalThis, { WebSocket })
   return [
     tcp(),
     (components) =>

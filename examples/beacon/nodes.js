@@ -5,13 +5,6 @@ import { tcp } from '@libp2p/tcp'
 import { yamux } from '@libp2p/yamux'
 import { createLibp2p } from 'libp2p'
 
-// libp2p needs this, which Node 20 lacks.
-Promise.withResolvers ??= () => {
-  const resolvers = {}
-  const promise = new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject }))
-  return { ...resolvers, promise }
-}
-
 async function startNode(size) {
   const privateKey = await generateKeyPair('Ed25519')
   const node = await createLibp2p({

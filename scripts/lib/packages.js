@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 
 import { fingerprint, root, run, runStep, unlessFresh } from './project.js'
@@ -17,15 +16,14 @@ export function installPackages() {
   })
 }
 
-/** Runs a script on the Node in devDependencies, which was not yet on PATH if this run installed it. */
 export function runNode(args, options) {
-  const pinned = join(root, 'node_modules/node/bin', process.platform === 'win32' ? 'node.exe' : 'node')
-  run(existsSync(pinned) ? pinned : process.execPath, args, options)
+  run(process.execPath, args, options)
 }
 
 export const tools = {
   eslint: join(root, 'node_modules/eslint/bin/eslint.js'),
   prettier: join(root, 'node_modules/prettier/bin/prettier.cjs'),
-  tsc: join(root, 'node_modules/typescript/bin/tsc'),
+  // `typescript` is version 6, whose API typescript-eslint and the test of docs/api.md need.
+  tsc: join(root, 'node_modules/@typescript/native/bin/tsc'),
   vitest: join(root, 'node_modules/vitest/vitest.mjs'),
 }

@@ -1,4 +1,4 @@
-// What the scripts share. They run before anything is installed, so they use only Node 20's own modules.
+// What the scripts share. They run before anything is installed, so they use only Node's own modules.
 import { spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'

@@ -1,14 +1,10 @@
 import { existsSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
 
-import { Failure, outputOf, runStep, rustCore, userCache } from './project.js'
+import { Failure, outputOf, runStep, rustCore } from './project.js'
 
 export const WASM_TARGET = 'wasm32-unknown-unknown'
-const OLDEST_MINOR = 95
-const FALLBACK_VERSION = '1.96'
-
-const fallback = join(userCache, `rust-${FALLBACK_VERSION}`)
-const withFallback = { ...process.env, PATH: join(fallback, 'bin') + delimiter + process.env.PATH }
+const OLDEST_MINOR = 100
+const OLDEST_VERSION = `1.${OLDEST_MINOR}`
 
 function isRecent(env) {
   const version = outputOf('rustc', ['--version'], { env })
@@ -20,34 +16,28 @@ function buildsWasm(env) {
   return libraries !== undefined && existsSync(libraries) && isRecent(env)
 }
 
-function installWith(command, args) {
-  if (outputOf(command, ['--version']) === undefined) return
-  console.error(`Getting a Rust that builds WebAssembly: ${command} ${args.join(' ')}`)
-  try {
-    runStep(command, args)
-  } catch {
-    console.error(`${command} could not install it.`)
-  }
+/** Adds the target, or installs a toolchain beside an older default. */
+function installWithRustup() {
+  if (outputOf('rustup', ['--version']) === undefined) return
+  const args = isRecent(process.env)
+    ? ['target', 'add', WASM_TARGET]
+    : ['toolchain', 'install', OLDEST_VERSION, '--no-self-update', '--target', WASM_TARGET]
+  console.error(`Getting a Rust that builds WebAssembly: rustup ${args.join(' ')}`)
+  runStep('rustup', args)
 }
 
 function findToolchain() {
-  const pinned = { ...process.env, RUSTUP_TOOLCHAIN: FALLBACK_VERSION, RUSTUP_AUTO_INSTALL: '0' }
-  const working = () => [process.env, withFallback, pinned].find(buildsWasm)
-  const rustup = () => {
-    const toolchain = ['toolchain', 'install', FALLBACK_VERSION, '--no-self-update', '--target', WASM_TARGET]
-    installWith('rustup', isRecent(process.env) ? ['target', 'add', WASM_TARGET] : toolchain)
-    return working()
+  const pinned = { ...process.env, RUSTUP_TOOLCHAIN: OLDEST_VERSION, RUSTUP_AUTO_INSTALL: '0' }
+  const working = () => [process.env, pinned].find(buildsWasm)
+  let env = working()
+  if (!env) {
+    installWithRustup()
+    env = working()
   }
-  const micromamba = () => {
-    const packages = [`rust=${FALLBACK_VERSION}`, `rust-std-${WASM_TARGET}=${FALLBACK_VERSION}`]
-    installWith('micromamba', ['create', '--yes', '--quiet', '-p', fallback, '-c', 'conda-forge', ...packages])
-    return working()
-  }
-  const env = working() ?? rustup() ?? micromamba()
   if (env) return env
   throw new Failure(
-    `Building Quorate needs Rust 1.${OLDEST_MINOR} or later with the ${WASM_TARGET} target.\n` +
-      'Install rustup (https://rustup.rs) or micromamba and run this again: either will fetch it.',
+    `Building Quorate needs Rust ${OLDEST_VERSION} or later with the ${WASM_TARGET} target.\n` +
+      'Install rustup (https://rustup.rs) and run this again: it will fetch them.',
   )
 }
 

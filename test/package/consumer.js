@@ -9,7 +9,6 @@ import { expect } from 'vitest'
 import { tools } from '../../scripts/lib/packages.js'
 import { root } from '../../scripts/lib/project.js'
 
-const OLDEST_NODE = '20.19.0'
 const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
 
 /** What npm set for the script that started us would point another npm back at the checkout. */
@@ -47,14 +46,6 @@ export function withoutRust(scratch) {
   return { ...userEnv, PATH: bin }
 }
 
-/** The oldest Node that the package supports. npm's `node` package takes its binary from these. */
-export async function installOldestNode(scratch) {
-  const directory = newProject(join(scratch, 'oldest-node'))
-  const name = `node-${process.platform}-${process.arch}`
-  await npm(['install', `${name}@${OLDEST_NODE}`], directory)
-  return join(directory, 'node_modules', name, 'bin/node')
-}
-
 /** Compiles the example, and an import of every entry point, under strict `tsc`. */
 export async function compileExample(project) {
   const example = /^```(?:js|ts|javascript|typescript)\n(.*?)^```/ms.exec(readFileSync(join(root, 'README.md'), 'utf8'))
@@ -82,10 +73,10 @@ export async function compileExample(project) {
   await run(process.execPath, [tools.tsc], project)
 }
 
-/** It loads a native addon, which can work on one Node and crash another. */
+/** It loads a native addon. */
 const STORAGE_ROUND_TRIP = `
   import { fileStorage } from 'quorate/node'
-  const storage = fileStorage('storage-' + process.version)
+  const storage = fileStorage('storage')
   const first = await storage.open()
   await first.set('name', Uint8Array.of(7))
   const refusal = await storage.open().catch(({ code }) => code)
@@ -95,7 +86,8 @@ const STORAGE_ROUND_TRIP = `
   await second.close()`
 
 /** The example must print something, and exit by itself. The command must make a device. */
-export async function runExample(project, node, env) {
+export async function runExample(project, env) {
+  const node = process.execPath
   await run(node, ['entries.js'], project, env)
   expect(await run(node, ['--input-type=module', '-e', STORAGE_ROUND_TRIP], project, env)).toBe('STORAGE 7\n')
   const command = [

@@ -10,7 +10,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { SHIPPED_MODULES } from '../../scripts/lib/modules.js'
 import { root } from '../../scripts/lib/project.js'
 import { unpack } from '../../ts/engine/unpack.js'
-import { compileExample, installOldestNode, newProject, npm, run, runExample, withoutRust } from './consumer.js'
+import { compileExample, newProject, npm, run, runExample, withoutRust } from './consumer.js'
 
 describe('the packed tarball, installed with no Rust', () => {
   const scratch = mkdtempSync(join(tmpdir(), 'quorate-package-'))
@@ -32,9 +32,7 @@ describe('the packed tarball, installed with no Rust', () => {
 
   afterAll(() => rmSync(scratch, { recursive: true, force: true }))
 
-  it("runs the README's example on the Node that runs the tests", () => runExample(project, process.execPath, env))
-
-  it('runs it on the oldest supported Node', async () => runExample(project, await installOldestNode(scratch), env))
+  it("runs the README's example", () => runExample(project, env))
 
   it('holds the modules that ship, with no path of the machine that built them', async () => {
     const generated = join(installed, 'dist/engine/generated')

@@ -28,7 +28,7 @@ import { MAX_STRANGERS, mostCrowded } from './lobby.js'
 
 export const SECURE_ADDRESS = /\/(tls|wss)(\/|$)/
 /** For TLS and the HTTP request together. */
-export const UPGRADE_MS = 10_000
+const UPGRADE_MS = 10_000
 /** libp2p sends each Noise message, of at most 64 KiB, on its own. */
 const MAX_MESSAGE_BYTES = 256 * 1024
 const SEND_AHEAD_BYTES = 1024 * 1024

@@ -6,7 +6,6 @@ import { QuorateError } from '../error.js'
 /** Whether it got the lock, or `undefined` if this way of locking does not exist here. */
 type Locker = (descriptor: number) => boolean | undefined
 
-/** The version is pinned, because 1.6 needs Node-API 10 and crashes Node 20 as it loads. */
 const lockWithAddon: Locker = (descriptor) => {
   let addon: { tryLock(descriptor: number): boolean }
   try {

@@ -39,7 +39,7 @@ pub fn msm_vartime<F: Curve>(points: &[Affine<F>], scalars: &[Scalar]) -> Projec
 
 /// The length of a part, without its sign.
 fn bits(part: i128) -> usize {
-    (u128::BITS - part.unsigned_abs().leading_zeros()) as usize
+    part.unsigned_abs().bit_width() as usize
 }
 
 /// Splits a scalar for the endomorphism, into signed parts as short and as few as can be.

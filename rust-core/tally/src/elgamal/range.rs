@@ -63,7 +63,7 @@ impl Ranges {
     }
 
     fn bits(&self) -> usize {
-        (self.max.ilog2() as usize + 1).next_power_of_two()
+        (self.max.bit_width() as usize).next_power_of_two()
     }
 
     pub fn proof_bytes(&self, slots: usize) -> usize {

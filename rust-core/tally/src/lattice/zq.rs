@@ -47,7 +47,7 @@ impl Zq {
     }
 
     pub fn pow_vartime(self, exponent: u64) -> Self {
-        let bits = (0..u64::BITS - exponent.leading_zeros()).rev();
+        let bits = (0..exponent.bit_width()).rev();
         bits.fold(Self::ONE, |power, bit| match exponent >> bit & 1 {
             0 => power * power,
             _ => power * power * self,

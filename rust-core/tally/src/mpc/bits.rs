@@ -86,7 +86,7 @@ impl<F: Field> Engine<'_, F> {
         shift: usize,
         skipped: usize,
     ) -> Result<Vec<F>> {
-        let mask_width = F::TIGHT_MODULUS.map_or(width + SPARE_BITS, |q| q.ilog2() as usize + 1);
+        let mask_width = F::TIGHT_MODULUS.map_or(width + SPARE_BITS, |q| q.bit_width() as usize);
         let bits = self.random_bits(values.len() * mask_width).await?;
         let masks = Vec::from_iter(bits.chunks(mask_width));
         if let Some(modulus) = F::TIGHT_MODULUS {
@@ -132,7 +132,7 @@ impl<F: Field> Engine<'_, F> {
     /// if it has the whole run and its middle is not below the bound's.
     pub(crate) async fn require_below(&mut self, masks: &[&[F]], bound: u64) -> Result<()> {
         let start = bound.trailing_zeros() as usize;
-        let end = (bound.ilog2() + 1 - (bound << bound.leading_zeros()).leading_ones()) as usize;
+        let end = (bound.bit_width() - (bound << bound.leading_zeros()).leading_ones()) as usize;
         let largest_middle = (bound >> start) - 1;
         let middles = masks
             .iter()

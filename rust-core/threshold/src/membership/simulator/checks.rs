@@ -27,7 +27,7 @@ pub enum Violation {
 }
 
 fn require(holds: bool, violation: Violation) -> Result<(), Violation> {
-    holds.then_some(()).ok_or(violation)
+    holds.ok_or(violation)
 }
 
 fn share_in<'a>(state: &'a State, epoch: &Epoch) -> Option<&'a KeyShare> {
