@@ -15,6 +15,8 @@ export function wasmTarget(build) {
   const cargoHome = process.env.CARGO_HOME || join(homedir(), '.cargo')
   const flags = [
     `-Ctarget-feature=${BUILDS[build]}`,
+    // The default order holds more vectors at once than a processor has registers for. See docs/engine.md.
+    '-Cllvm-args=-pre-RA-sched=source',
     // Panic messages hold source paths, which must not be this machine's.
     `--remap-path-prefix=${outputOf('rustc', ['--print', 'sysroot'], { env: rustEnv() })}=/rust`,
     `--remap-path-prefix=${cargoHome}=/cargo`,

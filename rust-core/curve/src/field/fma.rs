@@ -30,13 +30,6 @@ const fn splat(value: f64) -> v128 {
     f64x2(value, value)
 }
 
-static HIGH: v128 = splat(HIGH_MAGIC);
-static LOW: v128 = splat(LOW_MAGIC);
-static HIGH_AND_LOW: v128 = splat(HIGH_MAGIC + LOW_MAGIC);
-static MASK: v128 = both(DIGIT_MASK);
-static EXPONENT_52: v128 = splat(TWO_POW_52);
-static DIGIT_OFFSET: v128 = splat(TWO_POW_52 + HALF_DIGIT as f64);
-
 pub const fn from_digits(lanes: &[Digits; 2]) -> Limbs {
     let mut limbs = [splat(0.0); VECTORS];
     let mut i = 0;
@@ -53,7 +46,7 @@ pub const fn from_digits(lanes: &[Digits; 2]) -> Limbs {
 /// The first lane of normalised limbs.
 pub fn to_digits(limbs: &Limbs) -> Digits {
     limbs.map(|limb| {
-        let integers = i64x2_sub(f64x2_add(limb, LOW), LOW);
+        let integers = i64x2_sub(f64x2_add(limb, splat(LOW_MAGIC)), splat(LOW_MAGIC));
         bytemuck::must_cast::<_, [i64; 2]>(integers)[0]
     })
 }
@@ -117,8 +110,8 @@ impl Splitter {
     #[inline(always)]
     fn new() -> Self {
         Self {
-            high: load(&HIGH),
-            high_and_low: load(&HIGH_AND_LOW),
+            high: broadcast(&HIGH_MAGIC),
+            high_and_low: broadcast(&(HIGH_MAGIC + LOW_MAGIC)),
         }
     }
 
@@ -163,15 +156,15 @@ fn sum_of_products<const TERMS: usize>(
     multipliers: impl Fn(usize) -> [v128; TERMS],
     factors: [&Limbs; TERMS],
 ) {
-    let starts = const { &product_starts(TERMS) };
+    let starts = afresh(const { &product_starts(TERMS) });
     let splitter = Splitter::new();
-    let mut columns: [v128; LIMBS + 1] = from_fn(|j| load(&starts[j]));
+    let mut columns: [v128; LIMBS + 1] = from_fn(|j| starts[j]);
     for row in rolled::<LIMBS>() {
-        columns[LIMBS] = load(&starts[LIMBS + row]);
-        let x = multipliers(row);
+        columns[LIMBS] = starts[LIMBS + row];
+        let (x, factors) = (multipliers(row), factors.map(afresh));
         unrolled!(j in [0 1 2 3 4 5 6 7] {
             for (&x, factor) in x.iter().zip(&factors) {
-                splitter.accumulate(&mut columns, j, x, load(&factor[j]));
+                splitter.accumulate(&mut columns, j, x, factor[j]);
             }
         });
         out[row].write(columns[0]);
@@ -207,12 +200,13 @@ pub fn square(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs) {
         #[inline(always)]
         || {
             let splitter = Splitter::new();
-            let mut column = load(&STARTS[0]);
+            let starts = afresh(&STARTS);
+            let mut column = starts[0];
             unrolled!(k in [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14] {
-                let mut sums = [column, load(&STARTS[k + 1])];
+                let (mut sums, others) = ([column, starts[k + 1]], afresh(a));
                 for i in k.saturating_sub(LIMBS - 1)..k / 2 + 1 {
                     let factor = if 2 * i == k { a[i] } else { add(a[i], a[i]) };
-                    splitter.accumulate(&mut sums, 0, factor, load(&a[k - i]));
+                    splitter.accumulate(&mut sums, 0, factor, others[k - i]);
                 }
                 out[k].write(sums[0]);
                 column = sums[1];
@@ -247,9 +241,9 @@ impl Extractor {
     #[inline(always)]
     fn new() -> Self {
         Self {
-            mask: load(&MASK),
-            exponent: load(&EXPONENT_52),
-            offset: load(&DIGIT_OFFSET),
+            mask: broadcast(&DIGIT_MASK),
+            exponent: broadcast(&TWO_POW_52),
+            offset: broadcast(&(TWO_POW_52 + HALF_DIGIT as f64)),
         }
     }
 
@@ -277,45 +271,41 @@ pub fn reduce(wide: &Columns) -> Limbs {
         starts[LIMBS] = both(without_magic(0, LIMBS).wrapping_add(top));
         starts
     };
-    static FIRST_CARRY: v128 = both(CARRIED_BIAS);
-    static OFFSET: v128 = both(CARRY_OFFSET);
-    static NEG_INVERSE: v128 = splat(NEG_INVERSE_DIGIT as f64);
 
     fused(
         #[inline(always)]
         || {
             let splitter = Splitter::new();
-            let start = |j: usize| i64x2_add(wide[LIMBS - 1 + j], load(&STARTS[j]));
+            let (starts, rows) = (afresh(&STARTS), afresh(&REDUCTION_ROWS));
+            let start = |j: usize| i64x2_add(wide[LIMBS - 1 + j], starts[j]);
 
             // The lowest column comes first, so that the other rows hide the quotient's latency.
             let mut multipliers = [MaybeUninit::uninit(); LIMBS];
             let mut lowest = [start(0), start(1)];
-            let mut carry = load(&FIRST_CARRY);
-            let (offset, extractor) = (load(&OFFSET), Extractor::new());
+            let mut carry = broadcast(&CARRIED_BIAS);
+            let (offset, extractor) = (broadcast(&CARRY_OFFSET), Extractor::new());
             for row in 0..LIMBS - 1 {
                 let column = i64x2_add(i64x2_add(wide[row], offset), carry);
                 carry = u64x2_shr(column, WIDTH as u32);
                 let digit = extractor.digit(column);
                 multipliers[row].write(digit);
-                splitter.accumulate(&mut lowest, 0, digit, load(&REDUCTION_ROWS[row][0]));
+                splitter.accumulate(&mut lowest, 0, digit, rows[row][0]);
             }
             lowest[0] = i64x2_add(lowest[0], carry);
             let residue = f64x2_sub(extractor.plus_two_pow_52(lowest[0]), extractor.exponent);
-            let inverse = load(&NEG_INVERSE);
+            let inverse = broadcast(&(NEG_INVERSE_DIGIT as f64));
             let rounded = f64x2_relaxed_madd(residue, inverse, splitter.high);
             let quotient = f64x2_relaxed_madd(residue, inverse, f64x2_sub(splitter.high, rounded));
             multipliers[LIMBS - 1].write(quotient);
-            splitter.accumulate(&mut lowest, 0, quotient, load(&MODULUS_LIMBS[0]));
+            splitter.accumulate(&mut lowest, 0, quotient, rows[LIMBS - 1][0]);
 
             let mut columns: [v128; LIMBS + 1] =
                 from_fn(|j| if j < 2 { lowest[j] } else { start(j) });
-            // Through a pointer, each load needs no address arithmetic of its own.
-            let rows = load(&&REDUCTION_ROWS);
             for row in rolled::<LIMBS>() {
                 // SAFETY: every row's multiplier was written above.
                 let multiplier = unsafe { multipliers[row].assume_init() };
                 unrolled!(j in [1 2 3 4 5 6 7] {
-                    splitter.accumulate(&mut columns, j, multiplier, load(&rows[row][j]));
+                    splitter.accumulate(&mut columns, j, multiplier, rows[row][j]);
                 });
             }
 
@@ -327,7 +317,7 @@ pub fn reduce(wide: &Columns) -> Limbs {
                 limbs[j] = extractor.digit(column);
             }
             let top = i64x2_add(columns[LIMBS], u64x2_shr(column, WIDTH as u32));
-            limbs[LIMBS - 1] = f64x2_sub(top, load(&LOW));
+            limbs[LIMBS - 1] = f64x2_sub(top, broadcast(&LOW_MAGIC));
             limbs
         },
     )
@@ -337,18 +327,17 @@ pub fn reduce(wide: &Columns) -> Limbs {
 /// under 32, which keeps every sum within 2^53.
 #[inline(always)]
 pub fn normalize(limbs: &Limbs) -> Limbs {
-    static NEG_TOP_INVERSE: v128 = splat(-1.0 / MODULUS_DIGITS[LIMBS - 1] as f64);
-    static BASE_INVERSE: v128 = splat(1.0 / DIGIT_BASE);
-    static NEG_BASE: v128 = splat(-DIGIT_BASE);
+    const NEG_TOP_INVERSE: f64 = -1.0 / MODULUS_DIGITS[LIMBS - 1] as f64;
+    const BASE_INVERSE: f64 = 1.0 / DIGIT_BASE;
 
     fused(
         #[inline(always)]
         || {
-            let (low, base_inverse, neg_base) = (load(&LOW), load(&BASE_INVERSE), load(&NEG_BASE));
-            let rounded = f64x2_relaxed_madd(limbs[LIMBS - 1], load(&NEG_TOP_INVERSE), low);
+            let (low, modulus) = (broadcast(&LOW_MAGIC), afresh(&MODULUS_LIMBS));
+            let (base_inverse, neg_base) = (broadcast(&BASE_INVERSE), broadcast(&-DIGIT_BASE));
+            let rounded = f64x2_relaxed_madd(limbs[LIMBS - 1], broadcast(&NEG_TOP_INVERSE), low);
             let multiple = f64x2_sub(rounded, low);
-            let mut out: Limbs =
-                from_fn(|j| f64x2_relaxed_madd(multiple, load(&MODULUS_LIMBS[j]), limbs[j]));
+            let mut out: Limbs = from_fn(|j| f64x2_relaxed_madd(multiple, modulus[j], limbs[j]));
             for j in 0..LIMBS - 1 {
                 let carry = f64x2_sub(f64x2_relaxed_madd(out[j], base_inverse, low), low);
                 out[j] = f64x2_relaxed_madd(carry, neg_base, out[j]);

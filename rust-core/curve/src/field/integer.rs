@@ -20,11 +20,6 @@ const fn splat(value: i32) -> v128 {
     i32x4(value, value, value, value)
 }
 
-static OFFSET: v128 = both(CARRY_OFFSET);
-static FIRST_CARRY: v128 = both(CARRIED_BIAS);
-static MASK: v128 = splat(DIGIT_MASK as i32);
-static HALF: v128 = splat(HALF_DIGIT as i32);
-
 pub const fn from_digits([a, b]: &[Digits; 2]) -> Limbs {
     let mut limbs = [splat(0); VECTORS];
     let mut i = 0;
@@ -76,8 +71,7 @@ pub fn nonzero_bits(union: v128) -> [u64; 2] {
 /// Adds one limb, repeated in both halves of `x`, times `y` to the columns.
 #[inline(always)]
 fn accumulate(columns: &mut [v128], x: v128, y: &[v128]) {
-    for (j, limbs) in y.iter().enumerate() {
-        let limbs = load(limbs);
+    for (j, &limbs) in y.iter().enumerate() {
         columns[2 * j] = i64x2_add(columns[2 * j], i64x2_extmul_low_i32x4(x, limbs));
         columns[2 * j + 1] = i64x2_add(columns[2 * j + 1], i64x2_extmul_high_i32x4(x, limbs));
     }
@@ -88,7 +82,7 @@ pub fn product(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs, b: &Limbs) {
     let a: &[u64; LIMBS] = bytemuck::must_cast_ref(a);
     let mut columns = [both(0); LIMBS];
     for row in rolled::<LIMBS>() {
-        accumulate(&mut columns, both(a[row]), b);
+        accumulate(&mut columns, both(a[row]), afresh::<Limbs>(b));
         out[row].write(columns[0]);
         columns = from_fn(|j| {
             if j + 1 < LIMBS {
@@ -106,16 +100,17 @@ pub fn product(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs, b: &Limbs) {
 /// Takes the cross terms between different vectors once, with one factor doubled.
 #[inline(never)]
 pub fn square(out: &mut [MaybeUninit<v128>; COLUMNS], a: &Limbs) {
-    let limbs: &[u64; LIMBS] = bytemuck::must_cast_ref(a);
     let mut columns = [both(0); COLUMNS];
     unrolled!(row in [0 1 2 3 4 5 6 7 8 9 10 11 12 13] {
-        let (x, own) = (both(load(&limbs[row])), row / 2);
+        let a = afresh(a);
+        let limbs: &[u64; LIMBS] = bytemuck::must_cast_ref(a);
+        let (x, own) = (both(limbs[row]), row / 2);
         accumulate(&mut columns[row + 2 * own..], x, &a[own..own + 1]);
         accumulate(&mut columns[row + 2 * own + 2..], add(x, x), &a[own + 1..]);
         // Later rows start beyond these columns.
         if row % 2 == 1 {
             for k in 4 * own..4 * own + 4 {
-                // SAFETY: a reference is valid for writes. Volatile pins the order, as in `load`.
+                // SAFETY: a reference is valid for writes. Volatile pins the order.
                 unsafe { out[k].as_mut_ptr().write_volatile(columns[k]) };
             }
         }
@@ -147,9 +142,9 @@ impl Carrier {
     #[inline(always)]
     fn new() -> Self {
         Self {
-            offset: load(&OFFSET),
-            mask: load(&MASK),
-            half: load(&HALF),
+            offset: broadcast(&CARRY_OFFSET),
+            mask: broadcast(&[DIGIT_MASK as i32; 2]),
+            half: broadcast(&[HALF_DIGIT as i32; 2]),
         }
     }
 
@@ -185,12 +180,11 @@ fn carry_out(columns: &[v128], mut carry: v128) -> Limbs {
 /// other, so that only the last row waits for a quotient. Gives a value within 3.75 p + wide / R.
 #[inline(always)]
 pub fn reduce(wide: &Columns) -> Limbs {
-    static NEG_INVERSE: v128 = splat(NEG_INVERSE_DIGIT as i32);
     const SPARE_BITS: u32 = 32 - WIDTH as u32;
 
     let mut columns: [v128; LIMBS + 1] = from_fn(|j| wide[LIMBS - 1 + j]);
-    let mut carry = load(&FIRST_CARRY);
-    let folds = load(&&REDUCTION_ROWS);
+    let mut carry = broadcast(&CARRIED_BIAS);
+    let folds = afresh(&REDUCTION_ROWS);
     for row in rolled::<{ LIMBS - 1 }>() {
         let carrier = Carrier::new();
         let column = carrier.carried(wide[row], &mut carry);
@@ -200,10 +194,10 @@ pub fn reduce(wide: &Columns) -> Limbs {
     let lowest = i64x2_add(columns[0], carry);
     let quotient = i32x4_mul(
         i32x4_shuffle::<0, 2, 0, 2>(lowest, lowest),
-        load(&NEG_INVERSE),
+        broadcast(&[NEG_INVERSE_DIGIT as i32; 2]),
     );
     let quotient = i32x4_shr(i32x4_shl(quotient, SPARE_BITS), SPARE_BITS);
-    accumulate(&mut columns, quotient, &MODULUS_LIMBS);
+    accumulate(&mut columns, quotient, &folds[LIMBS - 1]);
     Carrier::new().carried(columns[0], &mut carry);
     carry_out(&columns[1..], carry)
 }
@@ -213,14 +207,18 @@ pub fn reduce(wide: &Columns) -> Limbs {
 pub fn normalize(limbs: &Limbs) -> Limbs {
     /// For a value within 32 p, the scaled quotient fits 32 bits and errs by under 0.07.
     const PRECISION: u32 = 25;
-    static NEG_TOP_INVERSE: v128 = splat(-((1 << PRECISION) / MODULUS_DIGITS[LIMBS - 1]) as i32);
-    static ROUNDING: v128 = splat(1 << (PRECISION - 1));
-    static ONE: v128 = splat(1);
+    const NEG_TOP_INVERSE: i32 = -((1 << PRECISION) / MODULUS_DIGITS[LIMBS - 1]) as i32;
+    const ROUNDING: i32 = 1 << (PRECISION - 1);
 
     let top = i32x4_shuffle::<2, 3, 2, 3>(limbs[VECTORS - 1], limbs[VECTORS - 1]);
-    let scaled = i32x4_add(i32x4_mul(top, load(&NEG_TOP_INVERSE)), load(&ROUNDING));
+    let scaled = i32x4_mul(top, broadcast(&[NEG_TOP_INVERSE; 2]));
+    let scaled = i32x4_add(scaled, broadcast(&[ROUNDING; 2]));
     let mut columns = [both(0); LIMBS];
-    accumulate(&mut columns, load(&ONE), limbs);
-    accumulate(&mut columns, i32x4_shr(scaled, PRECISION), &MODULUS_LIMBS);
-    carry_out(&columns, load(&FIRST_CARRY))
+    accumulate(&mut columns, broadcast(&[1i32; 2]), limbs);
+    accumulate(
+        &mut columns,
+        i32x4_shr(scaled, PRECISION),
+        afresh::<Limbs>(&MODULUS_LIMBS),
+    );
+    carry_out(&columns, broadcast(&CARRIED_BIAS))
 }

@@ -8,7 +8,7 @@ use super::backend::{self, Limbs, VECTORS};
 use super::bound::{Bound, MAX_MAGNITUDE, MAX_TO_NORMALIZE};
 use super::modulus::{self, HALF_MODULUS, MODULUS, RADIX_BITS, Words};
 use super::selector::Selector;
-use super::simd::{both, load, v128, v128_and, v128_or, v128_xor};
+use super::simd::{afresh, both, v128, v128_and, v128_or, v128_xor};
 use super::{Element, Fp, Wide};
 use crate::scratch::Scratch;
 use crate::words;
@@ -270,7 +270,7 @@ impl Element for Pair {
     #[inline(never)]
     fn set(&mut self, other: &Self) {
         for (limb, source) in self.limbs.iter_mut().zip(&other.limbs) {
-            *limb = load(source);
+            *limb = *afresh(source);
         }
         self.magnitude = other.magnitude;
     }
