@@ -34,6 +34,9 @@ export const collect: Collect = (...options) => (collector ??= findCollector())(
 export function collectAfter(bytes: number): void {
   if ((uncollected += bytes) < COLLECT_EVERY_BYTES) return
   uncollected = 0
+  // glibc keeps freed pages up to twice the largest block that it has seen freed (mallopt(3)). Without this block, it
+  // returns each collection's pages to the kernel, and the stream faults them in again.
+  if (collections === 0) Buffer.allocUnsafeSlow(COLLECT_EVERY_BYTES)
   if (++collections % COLLECTIONS_PER_FULL_ONE === 0 && getHeapStatistics().used_heap_size < SMALL_HEAP_BYTES) collect()
   else collect({ type: 'minor' })
 }
