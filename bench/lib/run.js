@@ -2,7 +2,7 @@
 // named *.node.js stays out of browsers. Load peers inside `setup`, so that other rows do not pay.
 //
 // A comparison:
-//   { name, target, integerTarget?, items?, peerItems?, slow?, everywhere?, async setup({ engine }) }
+//   { name, target, integerTarget?, items?, peerItems?, leastRounds?, slow?, everywhere?, async setup({ engine }) }
 // where `target` is the wanted ratio to the fastest peer, times are divided by `items` (a slow
 // peer's by `peerItems`, if it does fewer), and `setup` gives
 //   { input(), ours(input), peers: { name(input) }, check(input, ours, peers), settle?(), close?() }.
@@ -63,7 +63,7 @@ async function compare(row, { engine, seconds }) {
 
     const rounds = []
     const end = performance.now() + seconds * 1000
-    while (rounds.length < LEAST_ROUNDS || performance.now() < end) {
+    while (rounds.length < (row.leastRounds ?? LEAST_ROUNDS) || performance.now() < end) {
       rounds.push(await playRound(row.name, contest, batch, rounds.length))
     }
     const items = (who) => (who === 'ours' ? row.items : (row.peerItems ?? row.items)) ?? 1

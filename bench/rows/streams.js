@@ -54,6 +54,8 @@ function streaming(operation, mebibytes) {
     name: `Stream ${operation}, a MiB of ${mebibytes}`,
     target: 2,
     items: mebibytes,
+    // A full collection falls in some rounds, and would decide a median of three.
+    leastRounds: Math.ceil(768 / mebibytes),
     async setup({ engine }) {
       const { members, close } = await createTestGroup({ threshold: 2, size: 2, device: { engine, workers: 0 } })
       const plaintext = new Uint8Array(mebibytes * 2 ** 20)
