@@ -18,7 +18,7 @@ export const MiB = 2 ** 20
 
 /**
  * Runs a script of this directory for at most a minute. `next()` gives each JSON line that it prints. It gets 1 GiB of
- * memory, of which Node 24 sets half aside for code.
+ * memory, of which V8 sets some aside for code.
  */
 export function runCapped(script, args = [], env = {}) {
   const node = [process.execPath, '--max-old-space-size=192', join(import.meta.dirname, script), ...args]
