@@ -119,8 +119,14 @@ const CASES = {
   bun: () => promisify(execFile)(tool('bun'), ['src/program.js', holder.url], { ...inProject, timeout: CASE_MS }),
 }
 
-for (const [name, run] of Object.entries(CASES)) {
-  if (filters.length > 0 && !filters.some((filter) => name.toLowerCase().includes(filter.toLowerCase()))) continue
+const chosen = Object.entries(CASES).filter(
+  ([name]) => filters.length === 0 || filters.some((filter) => name.toLowerCase().includes(filter.toLowerCase())),
+)
+if (chosen.length === 0) {
+  process.exitCode = 1
+  console.log(`No case matches. They are: ${Object.keys(CASES).join('; ')}.`)
+}
+for (const [name, run] of chosen) {
   const over = new AbortController()
   const timer = setTimeout(() => over.abort(new Error('It did not report in time.')), CASE_MS)
   try {
