@@ -255,6 +255,10 @@ pub fn run_unwrap(body: &[u8]) -> Result<Bytes> {
     let job: UnwrapJob = borsh::from_slice(body).map_err(|_| jobs::malformed())?;
     let mut pads = Bytes::default();
     for (height, result, paths) in &job.runs {
+        // Leaves are counted in a `u32`, so no node is higher. Such an offset could overflow.
+        if *height >= u32::BITS {
+            return Err(jobs::malformed());
+        }
         let (node_key, public) = result
             .split_at_checked(G1_BYTES)
             .ok_or_else(jobs::malformed)?;
@@ -302,5 +306,21 @@ fn a_job_outside_its_batch_is_refused() {
             seeds: vec![Seed::default()],
         };
         assert_eq!(run_wrap(&encode(&job)).err(), Some(jobs::malformed()));
+    }
+}
+
+#[test]
+fn a_run_above_every_tree_is_refused() {
+    let (g1, g2) = (G1::generator().to_bytes().0, G2::generator().to_bytes().0);
+    let unwrap = |height| {
+        let job = UnwrapJob {
+            header_hash: Hash::default(),
+            runs: vec![(height, [&g1[..], &g2].concat(), vec![])],
+        };
+        run_unwrap(&encode(&job)).err()
+    };
+    assert_eq!(unwrap(31), None);
+    for height in [32, u32::MAX] {
+        assert_eq!(unwrap(height), Some(jobs::malformed()));
     }
 }
